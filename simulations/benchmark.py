@@ -11,7 +11,7 @@ import typer
 from benchmarks import commands, constructions, jobs, kernels, maps, operations
 from benchmarks.timing import Setup
 
-from snn_ww.files import write_csv
+from snn_ww.support.files import write_csv
 
 PARTS = {
     "jobs": jobs.rows,

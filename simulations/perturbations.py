@@ -6,8 +6,8 @@ import typer
 
 from snn_ww import load, load_dataset, plots
 from snn_ww.evaluation import robustness
-from snn_ww.files import write_json
 from snn_ww.plots.robustness import robustness_curves
+from snn_ww.support.files import write_json
 
 LEVELS = {
     "jitter": [0, 1e-4, 3e-4, 1e-3, 2e-3, 4e-3],

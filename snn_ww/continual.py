@@ -10,7 +10,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 from snn_ww.data import Dataset
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.evaluation import draw_each_class, labels_of
-from snn_ww.parallel import slices
+from snn_ww.support.parallel import slices
 
 LABELS_A_CLASS = 60
 CHUNK = 500

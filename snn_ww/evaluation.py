@@ -10,9 +10,9 @@ from snn_ww.data.labels import labelled_rows
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.estimators.labelled import accuracy
 from snn_ww.job import LABELS, draw_labels
-from snn_ww.seeds import generator
 from snn_ww.stages.links import ballots
 from snn_ww.stages.names import Names
+from snn_ww.support.seeds import generator
 
 VALIDATION = 10_000
 SUGGESTED = 30

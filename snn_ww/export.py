@@ -5,10 +5,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from snn_ww.files import PathLike, atomic, file_format
 from snn_ww.history import WeightHistory
-from snn_ww.parallel import slices
 from snn_ww.recording import Recording
+from snn_ww.support.files import PathLike, atomic, file_format
+from snn_ww.support.parallel import slices
 
 FORMATS = (".npz", ".csv")
 """Of a recording."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from snn_ww import limits
 from snn_ww.state import BLOCK, Population
+from snn_ww.support import limits
 
 
 class WeightHistory:

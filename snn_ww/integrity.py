@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from snn_ww.checks import require
 from snn_ww.stages.encoder import Encoder
 from snn_ww.stages.wide import WideEncoder
 from snn_ww.state import Population
+from snn_ww.support.checks import require
 
 REQUIRED = {
     "SpikingSOM": {"parameters", "seed", "seen", "units", "map"},

@@ -13,8 +13,8 @@ from snn_ww.data import Dataset, load_dataset
 from snn_ww.data.labels import labelled_rows
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.estimators.labelled import accuracy
-from snn_ww.files import PathLike
-from snn_ww.seeds import generator
+from snn_ww.support.files import PathLike
+from snn_ww.support.seeds import generator
 
 LABELS = 600
 """The paper's number of labels: 1 % of MNIST's training images."""

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from snn_ww.parallel import in_order, slices
 from snn_ww.state import PlaceFields
+from snn_ww.support.parallel import in_order, slices
 
 VARIANCE_FLOOR = 1e-3
 """Added to every variance. It is about the blur of a 28 x 28 pixel grid in the object frame."""

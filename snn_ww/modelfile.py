@@ -13,7 +13,6 @@ from numpy.lib.npyio import NpzFile
 
 from snn_ww import integrity
 from snn_ww.data import Preprocessing
-from snn_ww.files import PathLike, atomic
 from snn_ww.stages.calibration import Calibration
 from snn_ww.stages.encoder import Encoder
 from snn_ww.stages.growth import Growth
@@ -22,6 +21,7 @@ from snn_ww.stages.names import Names
 from snn_ww.stages.units import Units
 from snn_ww.stages.wide import Branch, WideEncoder
 from snn_ww.state import PlaceFields, Population, Projection
+from snn_ww.support.files import PathLike, atomic
 
 FORMAT, VERSION = "snn_ww model", 2
 

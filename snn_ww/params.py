@@ -6,7 +6,7 @@ from math import isclose, isfinite, prod
 from numbers import Integral, Real
 from typing import Any
 
-from snn_ww import limits
+from snn_ww.support import limits
 
 PHASE = 0.01
 """Seconds in one phase of the latency circuit: the input phase, or the ramp."""
@@ -170,6 +170,7 @@ class EncoderParams(Simulation):
     image_shape: tuple[int, int] | None = _param(
         None, _optional(_pair(_whole(1, limits.IMAGE_SIDE)))
     )
+    preprocess: str = _param("auto", _choice("auto", "none", "drawing"))
     window: int | tuple[int, ...] = _param(5, _each(_whole(1, 63)))
     what_units: int | tuple[int, ...] = _param(190, _each(_whole(1, 5000)))
     threshold: float = _param(0.6, _number(0, 0.999))

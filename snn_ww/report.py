@@ -16,12 +16,12 @@ from matplotlib.figure import Figure
 
 from snn_ww import plots, retina
 from snn_ww.data import Images, as_labels, is_labelled
-from snn_ww.files import PathLike, atomic, refuse_existing
 from snn_ww.params import INTACT
 from snn_ww.plots import canvas
 from snn_ww.plots.confusion import confusion_counts
 from snn_ww.plots.parts import encoder_of, map_of
 from snn_ww.recording.plan import layout
+from snn_ww.support.files import PathLike, atomic, refuse_existing
 
 MAP_PIXELS, MAP_IMAGES = 2_400_000, 3000
 """The map's pictures are chosen from at most this many pixels, and this many images."""

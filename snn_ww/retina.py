@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from snn_ww import limits
-from snn_ww.seeds import per_image
+from snn_ww.support import limits
+from snn_ww.support.seeds import per_image
 
 
 class Fixations(NamedTuple):

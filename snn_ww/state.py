@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.spatial import KDTree
 
-from snn_ww import limits
+from snn_ww.support import limits
 
 Derived = TypeVar("Derived")
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from snn_ww.backends.wiring import Banks, Race, wire_banks
-from snn_ww.seeds import generator
 from snn_ww.state import PlaceFields, Population, Projection, derived
+from snn_ww.support.seeds import generator
 
 
 def quantise(weights: np.ndarray, bits: int | None, low: Any, high: Any) -> np.ndarray:

@@ -11,9 +11,9 @@ from snn_ww.backends.damage import Damage, banks_of, race_of, slow_of
 from snn_ww.backends.spiking import INPUT_LAYER, SpikingBackend
 from snn_ww.backends.wiring import Banks, Race
 from snn_ww.params import PHASE, Simulation
-from snn_ww.seeds import per_image
 from snn_ww.spikes import Activity, Response, Spikes
 from snn_ww.state import PlaceFields, Population, Projection
+from snn_ww.support.seeds import per_image
 
 
 class Coding(SpikingBackend):

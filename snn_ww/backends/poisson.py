@@ -8,11 +8,11 @@ from numba import njit
 
 from snn_ww.backends import lif, wiring
 from snn_ww.backends.spiking import INPUT_LAYER, SpikingBackend
-from snn_ww.parallel import slices
 from snn_ww.params import Simulation
-from snn_ww.seeds import per_image
 from snn_ww.spikes import Activity, Response, Spikes
 from snn_ww.state import BLOCK, PlaceFields, Population
+from snn_ww.support.parallel import slices
+from snn_ww.support.seeds import per_image
 
 
 class Coding(SpikingBackend):

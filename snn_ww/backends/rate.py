@@ -10,10 +10,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from snn_ww.parallel import thread_count
 from snn_ww.params import Simulation
 from snn_ww.spikes import Response
 from snn_ww.state import REACH, TIE, PlaceFields, Population, Projection
+from snn_ww.support.parallel import thread_count
 
 
 def winners(x: np.ndarray, w: np.ndarray, squares: np.ndarray, T: float | None) -> np.ndarray:

@@ -11,8 +11,8 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from snn_ww.parallel import slices
 from snn_ww.stages.units import Units
+from snn_ww.support.parallel import slices
 
 BATCH = 500
 """Inputs that are converted at once."""

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from sklearn.utils import check_scalar
 
 from snn_ww.baselines.base import Learner, check_counts
-from snn_ww.parallel import slices
+from snn_ww.support.parallel import slices
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from snn_ww.checks import require
 from snn_ww.data import Dataset, ImageSet, load_dataset, read_images
 from snn_ww.data.datasets import NAMED
 from snn_ww.data.folders import find_part_folders, read_folder
@@ -17,6 +16,7 @@ from snn_ww.data.images import numbered
 from snn_ww.data.pictures import SUFFIXES
 from snn_ww.data.reader import existing, read_labels, read_parts
 from snn_ww.estimators import WhatWhereSOM, load
+from snn_ww.support.checks import require
 
 Shape = tuple[int, int] | None
 

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option, echo
 
-from snn_ww.checks import require
 from snn_ww.cli import options
-from snn_ww.files import refuse_existing
+from snn_ww.support.checks import require
+from snn_ww.support.files import refuse_existing
 
 
 def label(

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option, echo
 
 from snn_ww.cli import options
-from snn_ww.files import refuse_existing
+from snn_ww.support.files import refuse_existing
 
 
 def run(

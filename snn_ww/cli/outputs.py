@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.estimators.training import CheckpointError
-from snn_ww.files import remove
+from snn_ww.support.files import remove
 
 RUNS = Path("runs")
 

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from snn_ww.data import ImageSet
 from snn_ww.estimators import WhatWhereSOM
-from snn_ww.parallel import slices
+from snn_ww.support.parallel import slices
 
 HEADER = ("image", "label", "confidence", "winner", "status", "novelty")
 """The last only with a false-alarm rate."""

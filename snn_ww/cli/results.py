@@ -7,8 +7,8 @@ from pathlib import Path
 
 from snn_ww.cli.outputs import checkpoint_of, from_checkpoint, save_trained
 from snn_ww.estimators import load
-from snn_ww.files import refuse_existing, remove, write_json
 from snn_ww.job import Job, Result, run_job
+from snn_ww.support.files import refuse_existing, remove, write_json
 
 
 @dataclass(frozen=True)

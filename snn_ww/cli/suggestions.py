@@ -15,9 +15,9 @@ from snn_ww.data.datasets import NAMED
 from snn_ww.data.folders import find_part_folders
 from snn_ww.data.reader import existing
 from snn_ww.estimators import WhatWhereSOM
-from snn_ww.files import atomic, refuse_existing
 from snn_ww.plots.canvas import any_script
 from snn_ww.plots.contact import check_count
+from snn_ww.support.files import atomic, refuse_existing
 
 
 def write_suggestions(

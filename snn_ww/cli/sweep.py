@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, echo
 
 from snn_ww.cli import options
-from snn_ww.files import refuse_existing
+from snn_ww.support.files import refuse_existing
 
 if TYPE_CHECKING:
     from snn_ww.sweep import Progress, Sweep

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from snn_ww.cli.predictions import as_text
-from snn_ww.files import write_csv
+from snn_ww.support.files import write_csv
 from snn_ww.sweep.run import Row
 from snn_ww.sweep.summary import MEASURES, Summary
 

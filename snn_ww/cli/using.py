@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, echo
 
 from snn_ww.cli import options
-from snn_ww.files import file_format, refuse_existing, write_json
+from snn_ww.support.files import file_format, refuse_existing, write_json
 
 
 def predict(

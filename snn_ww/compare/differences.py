@@ -13,7 +13,7 @@ import numpy as np
 from snn_ww.compare.sides import TIE_MARGIN, Answer, Side, share
 from snn_ww.data import as_labels
 from snn_ww.estimators import WhatWhereSOM
-from snn_ww.parallel import slices
+from snn_ww.support.parallel import slices
 
 
 def compare(

@@ -18,7 +18,6 @@ from snn_ww.backends.spiking import INPUT_LAYER, SpikingBackend
 from snn_ww.data import is_labelled
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.estimators.labelled import accuracy
-from snn_ww.parallel import slices
 from snn_ww.params import Simulation
 from snn_ww.recording.branches import branch_sizes, observe
 from snn_ww.spikes import closest
@@ -26,6 +25,7 @@ from snn_ww.stages.encoder import Encoder, Sweep
 from snn_ww.stages.links import ballots
 from snn_ww.stages.wide import WideEncoder
 from snn_ww.state import PlaceFields, Population
+from snn_ww.support.parallel import slices
 
 Result = TypeVar("Result")
 

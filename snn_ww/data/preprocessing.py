@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from snn_ww import limits
 from snn_ww.data import geometry
 from snn_ww.data.arrays import Shape, as_shape
 from snn_ww.data.images import Images, LazyImages
 from snn_ww.data.pixels import to_unit
 from snn_ww.data.reader import as_images, training_images
+from snn_ww.support import limits
 
 _FRAMINGS = ("margin", "edge", "full")
 _LONGEST_CLEANED = 1024

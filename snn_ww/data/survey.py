@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from snn_ww import limits
 from snn_ww.data import geometry
 from snn_ww.data.arrays import PAGE_PIXELS, Shape
 from snn_ww.data.images import Images
 from snn_ww.data.ink import isolate, subtract_background
 from snn_ww.data.pixels import to_unit
+from snn_ww.support import limits
 
 _SURVEYED = 128
 _DRAWING_SHAPE = (28, 28)

@@ -9,13 +9,13 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from snn_ww.checks import require_choice
 from snn_ww.directfit import inputs
 from snn_ww.directfit.inputs import Scale, unit_rows, vectors
 from snn_ww.directfit.minimax import spread
 from snn_ww.directfit.neighbours import Neighbours
 from snn_ww.directfit.search import Found, scan
-from snn_ww.parallel import slices
+from snn_ww.support.checks import require_choice
+from snn_ww.support.parallel import slices
 
 
 def tight_frame(count: int, width: int, random: Any) -> np.ndarray:

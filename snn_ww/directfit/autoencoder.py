@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from snn_ww.checks import require
 from snn_ww.directfit.escape import Escape
 from snn_ww.directfit.inputs import Scale, check_counts, check_shares, vectors
 from snn_ww.directfit.training import Layer, forward, require_torch, train
+from snn_ww.support.checks import require
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

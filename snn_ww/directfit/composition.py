@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 
 from snn_ww.directfit.inputs import Scale, check_counts, check_optional_counts, thinned, vectors
 from snn_ww.directfit.partition import PartitionTree, one_hot
-from snn_ww.parallel import slices
+from snn_ww.support.parallel import slices
 
 _SETTLING_STEPS = 4
 _POINTS_PER_CELL = 40

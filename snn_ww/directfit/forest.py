@@ -18,7 +18,7 @@ from snn_ww.directfit.escape import Escape
 from snn_ww.directfit.inputs import Scale, vectors
 from snn_ww.directfit.neighbours import Neighbours, without_self
 from snn_ww.directfit.search import Found
-from snn_ww.parallel import in_order, slices, thread_count
+from snn_ww.support.parallel import in_order, slices, thread_count
 
 TREE_AXES = 64
 SKETCH_AXES = 127

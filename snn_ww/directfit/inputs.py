@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from snn_ww.checks import require
+from snn_ww.support.checks import require
 
 _FARTHEST = 1e15
 """In units of the training data's spread: beyond this, squared distances overflow float32."""

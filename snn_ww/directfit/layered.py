@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from snn_ww.checks import require_choice
 from snn_ww.directfit.atoms import learn_atoms
 from snn_ww.directfit.inputs import check_counts, check_shares, thinned, vectors
-from snn_ww.parallel import slices
+from snn_ww.support.checks import require_choice
+from snn_ww.support.parallel import slices
 
 _TRAINING_VALUES = 500_000
 _BATCH_VALUES = 50_000

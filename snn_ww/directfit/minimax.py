@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 from sklearn.exceptions import ConvergenceWarning
 
 from snn_ww.directfit.inputs import check_counts, check_shares, coding_problem, unit_rows
-from snn_ww.parallel import slices
+from snn_ww.support.parallel import slices
 
 _RELAXATION = 1.6
 _BATCH_VALUES = 40_000

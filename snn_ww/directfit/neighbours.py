@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from snn_ww.checks import require_choice
 from snn_ww.directfit.inputs import check_neighbours
 from snn_ww.directfit.search import Found
+from snn_ww.support.checks import require_choice
 
 
 class Neighbours(ABC):

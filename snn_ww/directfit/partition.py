@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state
 
-from snn_ww.checks import require_choice
 from snn_ww.directfit.inputs import Scale, check_counts, vectors
+from snn_ww.support.checks import require_choice
 
 
 def one_hot(cells: np.ndarray, width: int) -> sparse.csr_array:

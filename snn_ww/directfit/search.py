@@ -9,7 +9,7 @@ from numba import njit, types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from snn_ww.parallel import slices
+from snn_ww.support.parallel import slices
 
 Found = tuple[np.ndarray, np.ndarray]
 """For each query, the values of its best items, in order, and these items."""

@@ -6,7 +6,7 @@ from snn_ww import modelfile
 from snn_ww.estimators.encoder import WhatWhereEncoder
 from snn_ww.estimators.som import SpikingSOM
 from snn_ww.estimators.what_where import WhatWhereSOM
-from snn_ww.files import PathLike
+from snn_ww.support.files import PathLike
 
 __all__ = ["SpikingSOM", "WhatWhereEncoder", "WhatWhereSOM", "load"]
 

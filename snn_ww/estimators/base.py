@@ -10,11 +10,11 @@ from sklearn.exceptions import NotFittedError
 
 from snn_ww import modelfile
 from snn_ww.backends import make_backend
-from snn_ww.checks import require_choice
-from snn_ww.files import PathLike
 from snn_ww.history import WeightHistory
 from snn_ww.params import PRESETS, Simulation
 from snn_ww.stages.run import Run
+from snn_ww.support.checks import require_choice
+from snn_ww.support.files import PathLike
 
 
 class Estimator(BaseEstimator, Simulation):

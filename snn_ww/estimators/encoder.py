@@ -11,13 +11,13 @@ from sklearn.base import TransformerMixin
 from snn_ww.data import Images, Preprocessing, training_images
 from snn_ww.estimators.base import Estimator
 from snn_ww.history import WeightHistory
-from snn_ww.parallel import single_products
 from snn_ww.params import EncoderParams
 from snn_ww.recording import Recording
 from snn_ww.recording.recorder import record
 from snn_ww.stages.encoder import mini_batches, stream_encoder, train_encoder
 from snn_ww.stages.run import Run
 from snn_ww.stages.wide import stream_wide, train_wide
+from snn_ww.support.parallel import single_products
 
 
 class Encoding(Estimator, EncoderParams):

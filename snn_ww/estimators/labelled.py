@@ -9,7 +9,6 @@ from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from snn_ww.checks import require
 from snn_ww.data import as_labels, is_labelled
 from snn_ww.data.labels import labelled_rows
 from snn_ww.estimators.base import Estimator
@@ -20,6 +19,7 @@ from snn_ww.stages.links import Links, ballots
 from snn_ww.stages.names import Names
 from snn_ww.stages.run import Run
 from snn_ww.state import Population
+from snn_ww.support.checks import require
 
 Reader = Callable[[Population, np.ndarray, float], np.ndarray]
 """From a map, its inputs and the length of their unit, to one result for each input."""

@@ -10,11 +10,11 @@ from sklearn.utils import check_array
 
 from snn_ww.estimators.labelled import Reader
 from snn_ww.estimators.training import TrainedMap
-from snn_ww.parallel import slices
 from snn_ww.stages.encoder import MINI_BATCH
 from snn_ww.stages.run import Run
 from snn_ww.stages.units import Units
 from snn_ww.state import Population
+from snn_ww.support.parallel import slices
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -14,16 +14,16 @@ from tqdm.auto import tqdm
 from snn_ww import modelfile
 from snn_ww.data import as_labels, is_labelled
 from snn_ww.estimators.labelled import LabelledMap
-from snn_ww.files import PathLike
 from snn_ww.history import WeightHistory
-from snn_ww.parallel import single_products, slices
-from snn_ww.seeds import generator
 from snn_ww.spikes import Leaders, closest
 from snn_ww.stages import growth, sheet
 from snn_ww.stages.calibration import hold_out
 from snn_ww.stages.encoder import MINI_BATCH
 from snn_ww.stages.links import ballots
 from snn_ww.stages.run import Run
+from snn_ww.support.files import PathLike
+from snn_ww.support.parallel import single_products, slices
+from snn_ww.support.seeds import generator
 
 
 class CheckpointError(ValueError):

@@ -5,7 +5,7 @@ import numpy as np
 from snn_ww.perception.observers import Plan, winner_maps
 from snn_ww.perception.stimuli import BOARDS, PATCHES, checker_shadow, shaded_board
 from snn_ww.polychrony.outcomes import Claim, Measures, Run
-from snn_ww.seeds import generator
+from snn_ww.support.seeds import generator
 
 WINDOW = 7
 READERS = ("what", "map")

@@ -3,10 +3,10 @@
 import numpy as np
 from numba import njit
 
-from snn_ww.checks import require
 from snn_ww.polychrony.groups import Raster
 from snn_ww.polychrony.network import STEP
-from snn_ww.seeds import Rng
+from snn_ww.support.checks import require
+from snn_ww.support.seeds import Rng
 
 MEMBRANE, INHIBITION, RECOVERY = 0.01, 0.02, 2.0
 """Time constants, in seconds. The threshold is 1, and the reset 0."""

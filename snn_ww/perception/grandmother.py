@@ -8,10 +8,10 @@ import numpy as np
 from snn_ww.data import Dataset
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.evaluation import labels_of
-from snn_ww.parallel import slices
 from snn_ww.polychrony.outcomes import Claim, Measures, Run
 from snn_ww.polychrony.trials import image_counts
-from snn_ww.seeds import generator
+from snn_ww.support.parallel import slices
+from snn_ww.support.seeds import generator
 
 LAYERS = ("what", "where", "map")
 RARITY = 0.03

@@ -8,7 +8,7 @@ from snn_ww.estimators import WhatWhereSOM
 from snn_ww.perception.observers import Plan, winner_maps
 from snn_ww.perception.stimuli import WIDEST_GAP, kanizsa
 from snn_ww.polychrony.outcomes import Claim, Measures, Run
-from snn_ww.seeds import Rng, generator
+from snn_ww.support.seeds import Rng, generator
 
 WINDOWS, GAPS = (5, 9, 13, 17), (1, 3, 5, 8, 11, 14, 18, 24)
 

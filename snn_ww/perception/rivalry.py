@@ -9,7 +9,7 @@ from snn_ww.estimators import WhatWhereSOM
 from snn_ww.perception.competition import ADAPTATION, NOISE, compete
 from snn_ww.polychrony.groups import Raster
 from snn_ww.polychrony.outcomes import Claim, Measures, Run
-from snn_ww.seeds import Rng, generator
+from snn_ww.support.seeds import Rng, generator
 
 BIN = 0.1
 """Seconds in which the class with most spikes is the percept."""

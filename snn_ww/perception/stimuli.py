@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from snn_ww.checks import require_choice
-from snn_ww.seeds import Rng
+from snn_ww.support.checks import require_choice
+from snn_ww.support.seeds import Rng
 
 CANVAS, DISC, WIDEST_GAP = 64, 7, 26
 TRIANGLES = ("real", "illusory", "turned")

@@ -6,7 +6,7 @@ from snn_ww.estimators import WhatWhereSOM
 from snn_ww.perception.observers import Plan, winner_maps
 from snn_ww.perception.stimuli import PARTS, face
 from snn_ww.polychrony.outcomes import Claim, Measures, Run
-from snn_ww.seeds import generator
+from snn_ww.support.seeds import generator
 
 WINDOW = 5
 

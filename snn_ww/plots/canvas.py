@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from snn_ww.files import PathLike, atomic, file_format
+from snn_ww.support.files import PathLike, atomic, file_format
 
 DPI = 150
 FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")

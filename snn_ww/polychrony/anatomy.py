@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from snn_ww.checks import require
-from snn_ww.parallel import in_order, thread_count
 from snn_ww.params import Simulation
 from snn_ww.polychrony.groups import Group
 from snn_ww.polychrony.network import (
@@ -18,6 +16,8 @@ from snn_ww.polychrony.network import (
     Network,
 )
 from snn_ww.polychrony.stepping import advance
+from snn_ww.support.checks import require
+from snn_ww.support.parallel import in_order, thread_count
 
 ANCHORS = 3
 LATENCY = 10

@@ -14,7 +14,7 @@ from snn_ww.polychrony.groups import Raster
 from snn_ww.polychrony.network import CEILING, LONGEST_DELAY, Network
 from snn_ww.polychrony.outcomes import Claim, Measures, Run
 from snn_ww.polychrony.simulation import simulate
-from snn_ww.seeds import Rng, generator
+from snn_ww.support.seeds import Rng, generator
 
 TARGET, CHANCE = 0.95, (0.45, 0.55)
 

@@ -13,7 +13,7 @@ from snn_ww.polychrony.network import CEILING, Network, layered_network
 from snn_ww.polychrony.outcomes import Claim, Measures, Run
 from snn_ww.polychrony.simulation import Result, simulate
 from snn_ww.polychrony.synthetic import degraded
-from snn_ww.seeds import Rng, generator
+from snn_ww.support.seeds import Rng, generator
 
 GLANCE, JITTER, LOSS = 0.0001, 0.0002, 0.02
 """Seconds for each fixation of a digit, and the noise on its spikes at each showing."""

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import bdtrc
 
-from snn_ww.checks import require
 from snn_ww.polychrony.groups import Group, Raster, agreeing
 from snn_ww.polychrony.peaks import Peaks, Trains
+from snn_ww.support.checks import require
 
 RELIABILITY = 0.4
 """The least share of a group's occurrences in which each member fires, and the reverse."""

@@ -8,9 +8,9 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from snn_ww.checks import require
-from snn_ww.files import PathLike, atomic
-from snn_ww.seeds import generator
+from snn_ww.support.checks import require
+from snn_ww.support.files import PathLike, atomic
+from snn_ww.support.seeds import generator
 
 STEP = 1e-3
 """Seconds in a time step. Delays are whole steps."""

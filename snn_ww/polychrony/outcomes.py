@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import stats
 
-from snn_ww.checks import require
-from snn_ww.files import write_json
 from snn_ww.plots.canvas import save
+from snn_ww.support.checks import require
+from snn_ww.support.files import write_json
 
 Run = dict[str, Any]
 """One seed's measures by name, and under "example" whatever a figure shows of that run."""

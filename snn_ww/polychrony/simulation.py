@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from snn_ww.checks import require, require_choice
 from snn_ww.polychrony.groups import Raster
 from snn_ww.polychrony.network import STEP, Job, Network
-from snn_ww.seeds import generator
+from snn_ww.support.checks import require, require_choice
+from snn_ww.support.seeds import generator
 
 SIMULATORS = ("event", "brian2", "brian2-runtime")
 

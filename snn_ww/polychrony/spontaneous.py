@@ -10,7 +10,7 @@ from snn_ww.polychrony.network import Network, izhikevich_network
 from snn_ww.polychrony.outcomes import Claim, Measures, Run
 from snn_ww.polychrony.simulation import Result, simulate
 from snn_ww.polychrony.synthetic import shuffled
-from snn_ww.seeds import generator
+from snn_ww.support.seeds import generator
 
 RECORDED = 60.0
 SIZES, SAMPLE = (500, 1000, 2000), 40

@@ -3,7 +3,7 @@
 import numpy as np
 
 from snn_ww.polychrony.groups import Group, Raster
-from snn_ww.seeds import Rng
+from snn_ww.support.seeds import Rng
 
 
 def poisson(rng: Rng, cells: int, duration: float, rate: float) -> Raster:

@@ -8,7 +8,7 @@ from snn_ww.polychrony import synthetic
 from snn_ww.polychrony.groups import Group, Raster
 from snn_ww.polychrony.mining import find_groups_in_spikes
 from snn_ww.polychrony.outcomes import Claim, Measures, Run
-from snn_ww.seeds import generator
+from snn_ww.support.seeds import generator
 
 CELLS, DURATION, RATE = 100, 60.0, 5.0
 GROUPS, SIZE, SPAN, LOSS = 5, 10, 0.04, 0.1

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snn_ww import limits, retina
+from snn_ww import retina
 from snn_ww.backends.spiking import INPUT_LAYER, SpikingBackend
 from snn_ww.data import Images, Preprocessing
-from snn_ww.parallel import slices
 from snn_ww.recording.branches import branch_sizes
 from snn_ww.stages.encoder import Encoder
 from snn_ww.stages.wide import WideEncoder
 from snn_ww.state import Population
+from snn_ww.support import limits
+from snn_ww.support.parallel import slices
 
 
 class Layout(NamedTuple):

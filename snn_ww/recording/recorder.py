@@ -8,7 +8,6 @@ import numpy as np
 from snn_ww import retina
 from snn_ww.backends.spiking import SpikingBackend
 from snn_ww.data import Images, Preprocessing
-from snn_ww.parallel import slices
 from snn_ww.recording.branches import observe
 from snn_ww.recording.content import LayerSpikes, Recording, Voltages
 from snn_ww.recording.plan import among, count_fixations, layout, probe
@@ -16,6 +15,7 @@ from snn_ww.stages.encoder import Encoder
 from snn_ww.stages.run import Run
 from snn_ww.stages.wide import WideEncoder
 from snn_ww.state import Population
+from snn_ww.support.parallel import slices
 
 
 def record(

@@ -5,7 +5,7 @@ from math import ceil, floor
 
 import numpy as np
 
-from snn_ww.seeds import generator
+from snn_ww.support.seeds import generator
 
 HELD_OUT = 2000
 """The most inputs that `fit` keeps from learning, unless a low false-alarm rate needs more."""

@@ -10,13 +10,13 @@ from tqdm.auto import tqdm
 
 from snn_ww import mixtures, retina
 from snn_ww.data import Images, Preprocessing
-from snn_ww.parallel import slices
 from snn_ww.params import EncoderParams
-from snn_ww.seeds import generator
 from snn_ww.spikes import Response
 from snn_ww.stages.features import draw_windows, seed_what, stream_what, study, train_what
 from snn_ww.stages.run import Run
 from snn_ww.state import PlaceFields, Population
+from snn_ww.support.parallel import slices
+from snn_ww.support.seeds import generator
 
 MINI_BATCH = 100
 """Inputs between two updates of online place fields."""

@@ -7,11 +7,11 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from snn_ww.data import Images, Preprocessing
-from snn_ww.parallel import slices
 from snn_ww.params import EncoderParams
-from snn_ww.seeds import generator
 from snn_ww.stages.run import Run, anneal
 from snn_ww.state import Population
+from snn_ww.support.parallel import slices
+from snn_ww.support.seeds import generator
 
 WHAT_ROUNDS = 5
 """Steps in which the what layer's rate falls."""

@@ -9,8 +9,8 @@ from tqdm.auto import tqdm
 
 from snn_ww.backends import Backend
 from snn_ww.history import WeightHistory
-from snn_ww.parallel import in_order, slices
 from snn_ww.state import Population
+from snn_ww.support.parallel import in_order, slices
 
 Result = TypeVar("Result")
 

@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from tqdm.auto import tqdm
 
-from snn_ww import limits
 from snn_ww.params import MapParams
-from snn_ww.seeds import generator
 from snn_ww.stages.run import Run, anneal
 from snn_ww.state import Population
+from snn_ww.support import limits
+from snn_ww.support.seeds import generator
 
 SHARD_VALUES = 100_000_000
 """Code values held in memory (400 MB). More wait on disk, in shards of this size."""

@@ -9,12 +9,12 @@ from sklearn.preprocessing import normalize
 
 from snn_ww import contrast, slowness
 from snn_ww.data import Images, Preprocessing
-from snn_ww.parallel import in_order, single_products, slices
 from snn_ww.params import EncoderParams
-from snn_ww.seeds import generator
 from snn_ww.spikes import closest
 from snn_ww.stages.run import Run
 from snn_ww.state import Projection
+from snn_ww.support.parallel import in_order, single_products, slices
+from snn_ww.support.seeds import generator
 
 REPLAYED, REPLAYED_PIXELS, LEAST_REPLAYED = 40_000, 32_000_000, 2000
 """At most so many images are replayed, and of large ones fewer."""

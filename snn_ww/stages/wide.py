@@ -10,11 +10,11 @@ from tqdm.auto import tqdm
 from snn_ww import contrast
 from snn_ww.data import Images, Preprocessing
 from snn_ww.params import EncoderParams
-from snn_ww.seeds import generator
 from snn_ww.stages.features import draw_windows, seed_what, stream_what, study, train_what
 from snn_ww.stages.run import Run
 from snn_ww.stages.slow import train_slow
 from snn_ww.state import Population, Projection
+from snn_ww.support.seeds import generator
 
 STREAM_WINDOWS = 200
 """Windows that a what layer takes from each image of a stream. So it rests early."""

@@ -6,10 +6,10 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from snn_ww.checks import require, require_choice
 from snn_ww.data.datasets import NAMED
 from snn_ww.estimators import WhatWhereSOM
-from snn_ww.files import PathLike
+from snn_ww.support.checks import require, require_choice
+from snn_ww.support.files import PathLike
 from snn_ww.sweep.space import Settings, expand
 from snn_ww.sweep.trial import BASELINES, PROTOCOL, WHAT_WHERE, Trial, baseline, parameters_of
 

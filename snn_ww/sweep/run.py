@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from snn_ww.data import Dataset
-from snn_ww.files import PathLike
-from snn_ww.parallel import thread_count
+from snn_ww.support.files import PathLike
+from snn_ww.support.parallel import thread_count
 from snn_ww.sweep.inputs import fingerprint, sweep_data
 from snn_ww.sweep.local import run_locally
 from snn_ww.sweep.plan import Sweep

@@ -5,7 +5,7 @@ from itertools import product
 from math import isfinite, prod
 from typing import Any
 
-from snn_ww.seeds import generator
+from snn_ww.support.seeds import generator
 
 Settings = dict[str, Any]
 

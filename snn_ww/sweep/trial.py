@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from snn_ww.checks import require_choice
 from snn_ww.data import Dataset, Preprocessing
 from snn_ww.data.labels import labelled_rows
 from snn_ww.estimators import SpikingSOM, WhatWhereSOM
@@ -18,7 +17,8 @@ from snn_ww.estimators.labelled import accuracy
 from snn_ww.evaluation import label_draws
 from snn_ww.job import LABELS
 from snn_ww.params import INTACT
-from snn_ww.seeds import generator
+from snn_ww.support.checks import require_choice
+from snn_ww.support.seeds import generator
 from snn_ww.sweep.space import Settings
 from snn_ww.topology import map_errors
 

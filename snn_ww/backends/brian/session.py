@@ -18,8 +18,8 @@ from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
 from brian2.devices.device import RuntimeDevice, reset_device
 
 from snn_ww.backends.brian.ports import Circuit
-from snn_ww.parallel import thread_count
 from snn_ww.params import Simulation
+from snn_ww.support.parallel import thread_count
 
 _device_lock = Lock()  # Brian2 has one active device for the whole process
 

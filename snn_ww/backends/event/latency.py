@@ -7,10 +7,10 @@ from snn_ww.backends.event.gather import charges_of, ideal_charges
 from snn_ww.backends.event.place import where_spikes
 from snn_ww.backends.event.race import all_spikes, first_spikes
 from snn_ww.backends.wiring import GUARD, Banks, Race, to_spikes
-from snn_ww.parallel import slices, thread_count
 from snn_ww.params import Simulation
 from snn_ww.spikes import Activity, Spikes, closest
 from snn_ww.state import Projection
+from snn_ww.support.parallel import slices, thread_count
 
 
 class Engine:

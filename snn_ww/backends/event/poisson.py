@@ -5,10 +5,10 @@ from numba import njit
 
 from snn_ww.backends import lif
 from snn_ww.backends.event.clocked import Cells, Plasticity, Trials, aligned, simulate
-from snn_ww.parallel import thread_count
 from snn_ww.params import Simulation
 from snn_ww.spikes import Activity, Spikes
 from snn_ww.state import PlaceFields, Population, derived
+from snn_ww.support.parallel import thread_count
 
 STATIC = Plasticity(0.0, 1, np.ones(1))
 

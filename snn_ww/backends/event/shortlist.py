@@ -15,8 +15,8 @@ from sklearn.utils.extmath import randomized_range_finder
 from snn_ww.backends.event.race import latency, leader
 from snn_ww.backends.event.rule import TINY, Rule, answer, patch
 from snn_ww.backends.event.tasks import ANSWER, END, READ, RING, STEPS, Board, finish, share, take
-from snn_ww.parallel import single_products
 from snn_ww.state import BLOCK, TIE
+from snn_ww.support.parallel import single_products
 
 MARGIN = np.float32(2e-5)
 """What float32 may get wrong in a squared distance, relative to the squared lengths."""

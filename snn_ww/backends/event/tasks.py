@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit, types
 from numba.extending import intrinsic
 
-from snn_ww.parallel import workers
+from snn_ww.support.parallel import workers
 
 ANSWER, READ, STEPS, END = range(4)
 

@@ -13,7 +13,7 @@ from snn_ww.directfit.experiments.bench import Points, recall
 from snn_ww.directfit.experiments.neighbours import brute_force
 from snn_ww.directfit.inputs import unit_rows
 from snn_ww.directfit.minimax import spread_by_simplex
-from snn_ww.seeds import generator
+from snn_ww.support.seeds import generator
 
 CODERS = {
     "anti-sparse, eq. 3": AntiSparseCoder(),

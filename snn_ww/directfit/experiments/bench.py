@@ -14,9 +14,9 @@ from snn_ww.data import Dataset, load_dataset
 from snn_ww.directfit.plots import Panel, draw_panels
 from snn_ww.estimators import load
 from snn_ww.evaluation import validation_split
-from snn_ww.files import write_csv
 from snn_ww.plots.canvas import save_small
-from snn_ww.seeds import generator
+from snn_ww.support.files import write_csv
+from snn_ww.support.seeds import generator
 
 Size = TypeVar("Size")
 

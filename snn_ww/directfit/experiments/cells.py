@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from snn_ww.directfit import ConvexDifference, PartitionTree, ProductManifoldTree
 from snn_ww.directfit.antisparse import tight_frame
 from snn_ww.directfit.experiments.bench import Digits, Points
-from snn_ww.seeds import generator
+from snn_ww.support.seeds import generator
 
 SHAPES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "XOR": lambda x: x.prod(axis=1) < 0,

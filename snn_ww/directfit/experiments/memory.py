@@ -10,7 +10,7 @@ from snn_ww.directfit import AsymmetricAutoencoder
 from snn_ww.directfit.experiments.bench import Digits, Points
 from snn_ww.directfit.experiments.distortions import noisy, occluded
 from snn_ww.plots.canvas import mosaic
-from snn_ww.seeds import generator
+from snn_ww.support.seeds import generator
 
 CLOSE = 0.2
 """An item is recalled if the state ends within this share of the item's length from it."""

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from snn_ww.directfit import AsymmetricAutoencoder, ProductManifoldForest
 from snn_ww.directfit.experiments.bench import Digits, Points
 from snn_ww.estimators import WhatWhereSOM
-from snn_ww.seeds import generator
+from snn_ww.support.seeds import generator
 
 
 def detectors(

@@ -7,7 +7,7 @@ import numpy as np
 from snn_ww.directfit import BinaryNeighbors, ProductManifoldForest
 from snn_ww.directfit.experiments import distortions
 from snn_ww.directfit.experiments.bench import Digits, Points
-from snn_ww.seeds import generator
+from snn_ww.support.seeds import generator
 
 DISTORTIONS = {
     "rotation": distortions.rotated,

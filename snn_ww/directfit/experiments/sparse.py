@@ -10,7 +10,7 @@ from snn_ww.directfit.atoms import all_pairs, coherence
 from snn_ww.directfit.experiments.bench import Points
 from snn_ww.directfit.experiments.distortions import noisy, occluded
 from snn_ww.directfit.inputs import unit_rows
-from snn_ww.seeds import generator
+from snn_ww.support.seeds import generator
 
 PENALTIES = (0.16, 0.08, 0.04, 0.02, 0.01, 0.005)
 ERROR = 0.3

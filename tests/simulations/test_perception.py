@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from test_polychrony_experiments import DIGITS, quick_results
 
 from snn_ww.data import Preprocessing
 from snn_ww.perception import stimuli
@@ -13,6 +12,7 @@ from snn_ww.perception.grandmother import selectivity
 from snn_ww.perception.observers import winner_maps
 from snn_ww.perception.rivalry import dominance
 from snn_ww.polychrony.groups import Raster
+from tests.simulations.test_polychrony import DIGITS, quick_results
 
 rng_of, seeds = np.random.default_rng, st.integers(0, 10**6)
 

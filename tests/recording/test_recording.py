@@ -3,7 +3,8 @@ from copy import copy
 import numpy as np
 import pytest
 
-from snn_ww import WhatWhereEncoder, WhatWhereSOM, limits, load_dataset, retina
+from snn_ww import WhatWhereEncoder, WhatWhereSOM, load_dataset, retina
+from snn_ww.support import limits
 
 LAYERS = ["pixels", "what", "what_inhibition", "position", "where", "where_inhibition"]
 READOUT = ["pool", "map", "map_inhibition"]

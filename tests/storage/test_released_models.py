@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from snn_ww import load
 
-FIXTURES, MODELS = Path(__file__).parent / "fixtures", Path(__file__).parents[1] / "models"
+FIXTURES, MODELS = Path(__file__).parents[1] / "fixtures", Path(__file__).parents[2] / "models"
 
 
 @pytest.fixture(scope="module")

@@ -165,7 +165,7 @@ def test_a_summary_pools_seeds_and_label_draws(scores):
 
 
 def test_the_manuals_examples_are_possible_and_it_names_every_setting():
-    page = (Path(__file__).parents[1] / "docs/sweeps.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/sweeps.md").read_text("utf-8")
     examples = [plan(text) for text in re.findall(r"```toml\n(.*?)```", page, re.S)]
     searches = [trials for sweep in examples for trials in sweep.searches.values()]
     assert list(map(len, searches)) == [12, 2, 2]

@@ -12,7 +12,7 @@ from sweeps import column
 from snn_ww.cli.sweep_table import read_table
 from snn_ww.sweep import read_sweep
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 PAPER = ROOT / "simulations" / "paper"
 SCRIPTS = sorted(path.stem for path in PAPER.glob("*.py"))
 

@@ -11,7 +11,7 @@ import pytest
 from commands import SET_TINY, TINY, call, digits, finish, names_in, save_digits, start, tiny_model
 
 from snn_ww import SpikingSOM, WhatWhereEncoder, WhatWhereSOM, load, modelfile
-from snn_ww.files import atomic
+from snn_ww.support.files import atomic
 
 VECTORS = np.random.default_rng(0).normal(5, 20, (60, 3))
 MODELS = {
@@ -160,7 +160,7 @@ def test_a_writer_that_is_killed_spoils_nothing_and_is_cleared_up_after(tmp_path
     path = tmp_path / "result[1]"
     path.write_bytes(b"earlier")
     program = (
-        "import os, sys; from snn_ww.files import atomic\n"
+        "import os, sys; from snn_ww.support.files import atomic\n"
         "with atomic(sys.argv[1], overwrite=True) as file: os.kill(os.getpid(), 9)"
     )
     subprocess.run([sys.executable, "-c", program, path], check=False)

@@ -11,7 +11,7 @@ import pytest
 from snn_ww.directfit.experiments.bench import summarise
 from snn_ww.directfit.experiments.robustness import DISTORTIONS
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 slow = pytest.mark.slow
 
 

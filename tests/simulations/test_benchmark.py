@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT = Path(__file__).parents[1] / "simulations" / "benchmark.py"
+SCRIPT = Path(__file__).parents[2] / "simulations" / "benchmark.py"
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ from snn_ww.polychrony import Group, binding, divergent, layered_network, sponta
 from snn_ww.polychrony.groups import Raster
 from snn_ww.polychrony.outcomes import Claim, over_seeds
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 DIGITS = "--data", "sample", "--model", ROOT / "models/mnist.npz"
 
 
