@@ -8,6 +8,7 @@ from typing import Any
 
 from snn_ww.cli.predictions import as_text
 from snn_ww.support.files import write_csv
+from snn_ww.support.spread import MeanAndSpread
 from snn_ww.sweep.run import Row
 from snn_ww.sweep.summary import MEASURES, Summary
 
@@ -34,7 +35,7 @@ def summary_lines(summaries: Iterable[Summary], style: str = ".2%") -> str:
     90.00% +- 1.00%  n=3  window=5 map_shape=[8,8]
     """
     return "\n".join(
-        f"{mean:{style}} +- {spread:{style}}  n={trials}  {describe(settings)}".rstrip()
+        f"{MeanAndSpread(mean, spread):{style}}  n={trials}  {describe(settings)}".rstrip()
         for settings, mean, spread, trials in summaries
     )
 

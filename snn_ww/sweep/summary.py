@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from snn_ww.support.spread import mean_and_spread
 from snn_ww.sweep.run import Row
 
 MEASURES = (
@@ -52,9 +51,8 @@ def summarise(
         groups[repr([row.get(name) for name in names])].append(row)
     summaries = []
     for group in groups.values():
-        values = np.array([row[measure] for row in group])
-        within = np.mean([row["spread"] ** 2 for row in group]) if measure == "accuracy" else 0
+        within = [row["spread"] for row in group] if measure == "accuracy" else 0
+        mean, spread = mean_and_spread([row[measure] for row in group], within=within)
         settings = {name: group[0][name] for name in names if name in group[0]}
-        spread = float(np.sqrt(values.var() + within))
-        summaries.append(Summary(settings, float(values.mean()), spread, len(group)))
+        summaries.append(Summary(settings, float(mean), float(spread), len(group)))
     return summaries

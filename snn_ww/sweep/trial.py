@@ -19,6 +19,7 @@ from snn_ww.job import LABELS
 from snn_ww.params import INTACT
 from snn_ww.support.checks import require_choice
 from snn_ww.support.seeds import generator
+from snn_ww.support.spread import mean_and_spread
 from snn_ww.sweep.space import Settings
 from snn_ww.topology import map_errors
 
@@ -136,9 +137,9 @@ class Trial:
             measures["quantisation_error"], measures["topographic_error"] = errors
         scores = {n: label_draws(model, shown, self["draws"], n) for n in self.label_counts(data)}
         return [
-            {"labels": count, "accuracy": float(each.mean()), "spread": float(each.std())}
-            | measures
+            {"labels": count, "accuracy": float(mean), "spread": float(spread)} | measures
             for count, each in scores.items()
+            for mean, spread in [mean_and_spread(each)]
         ]
 
     def _parts(self) -> tuple[Any, Any]:
