@@ -1,8 +1,8 @@
 """A network with delays and STDP in Brian2."""
 
-import brian2 as b2
 import numpy as np
 
+from snn_ww.backends.brian import b2
 from snn_ww.backends.brian.ports import connect_pairs
 from snn_ww.backends.brian.session import session
 from snn_ww.params import Simulation
@@ -44,10 +44,10 @@ change *= {model.MOMENTUM}
 LONG_AGO = -1e6
 
 
-def run(job: model.Job) -> tuple[np.ndarray, np.ndarray]:
+def run(request: model.Request) -> tuple[np.ndarray, np.ndarray]:
     """The recorded spikes as events, and the last weights."""
-    net, size, weight = job.network, len(job.network), job.network.weight.copy()
-    with session(Simulation(backend=job.backend, dt=model.STEP), "polychrony") as simulation:
+    net, size, weight = request.network, len(request.network), request.network.weight.copy()
+    with session(Simulation(backend=request.backend, dt=model.STEP), "polychrony") as simulation:
         clock = simulation.clock
         cells = b2.NeuronGroup(
             size, CELL, threshold=f"v >= {model.PEAK}", reset=RESET, clock=clock, name="cells"
@@ -58,23 +58,23 @@ def run(job: model.Job) -> tuple[np.ndarray, np.ndarray]:
         cells.run_regularly(ADVANCE, when="end", name="advance")
         monitor = b2.SpikeMonitor(cells, name="spikes")
         objects = [cells, monitor]
-        objects += _events("forced", job.forced, cells, f"v_post = {model.PEAK}")
-        objects += _events("kicks", job.kicks, cells, f"I_post += {model.KICK}")
+        objects += _events("forced", request.forced, cells, f"v_post = {model.PEAK}")
+        objects += _events("kicks", request.kicks, cells, f"I_post += {model.KICK}")
 
-        plastic = net.plastic & (job.learn > 0)
+        plastic = net.plastic & (request.learn > 0)
         if not plastic.all():
             objects.append(_synapses("fixed", net.keeping(~plastic), cells, "I_post += w"))
         if plastic.any():
             learning = _synapses("plastic", net.keeping(plastic), cells, ON_ARRIVAL, ON_SPIKE)
-            learning.namespace["rate"] = job.learn
+            learning.namespace["rate"] = request.learn
             learning.post.order = learning.pre.order - 1
             learning.run_regularly(CONSOLIDATE, dt=model.PERIOD * clock.dt, name="consolidate")
             objects.append(learning)
-        simulation.run(objects, job.steps)
+        simulation.run(objects, request.steps)
         if plastic.any():
             weight[plastic] = learning.w[:]
         steps = np.rint(monitor.t_[:] / model.STEP).astype(np.int64)
-        return (steps * size + monitor.i[:])[steps >= job.record_from], weight
+        return (steps * size + monitor.i[:])[steps >= request.record_from], weight
 
 
 def _synapses(

@@ -114,7 +114,7 @@ class Network:
             raise ValueError(f"expected a file from Network.save, got {path}: {error}") from error
 
 
-class Job(NamedTuple):
+class Request(NamedTuple):
     """What a simulator is asked to do. An event is step * cells + cell; they come in order."""
 
     network: Network

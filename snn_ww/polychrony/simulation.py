@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from snn_ww.polychrony.groups import Raster
-from snn_ww.polychrony.network import STEP, Job, Network
+from snn_ww.polychrony.network import STEP, Network, Request
 from snn_ww.support.checks import require, require_choice
 from snn_ww.support.seeds import generator
 
@@ -57,12 +57,14 @@ def simulate(
     kicks = np.arange(count) * steps // max(count, 1) * cells
     kicks += generator(seed, "kicks").integers(cells, size=count)
     first = round(record_from / STEP)
-    job = Job(network, steps, _in_order(forced), _in_order(kicks), float(learn), first, backend)
+    request = Request(
+        network, steps, _in_order(forced), _in_order(kicks), float(learn), first, backend
+    )
     if backend == "event":
         from snn_ww.polychrony.stepping import run
     else:
         from snn_ww.polychrony.brian import run
-    events, weight = run(job)
+    events, weight = run(request)
     spikes = Raster(events // cells * STEP, events % cells)
     return Result(spikes, replace(network, weight=weight) if learn else network)
 

@@ -17,7 +17,7 @@ from snn_ww.polychrony.network import (
     POTENTIATION,
     RESET,
     REST,
-    Job,
+    Request,
 )
 
 MEMORY = 1023
@@ -38,9 +38,9 @@ def advance(v: np.ndarray, u: np.ndarray, a: np.ndarray, current: np.ndarray, co
     return peaks
 
 
-def run(job: Job) -> tuple[np.ndarray, np.ndarray]:
+def run(request: Request) -> tuple[np.ndarray, np.ndarray]:
     """The recorded spikes as events, and the last weights."""
-    net, cells = job.network, len(job.network)
+    net, cells = request.network, len(request.network)
     axon = net.source.astype(np.int64) * LONGEST_DELAY + net.delay - 1
     axons = np.searchsorted(axon, np.arange(cells * LONGEST_DELAY + 1)).astype(np.uint32)
     incoming = np.flatnonzero(net.plastic).astype(np.uint32)
@@ -51,10 +51,10 @@ def run(job: Job) -> tuple[np.ndarray, np.ndarray]:
         (net.recovery, net.fatigue, np.full(cells, REST), np.full(cells, COUPLING * REST)),
         (axons, net.target, weight, net.plastic, dendrites, incoming),
         (np.full(cells, -MEMORY), np.full(len(weight), -MEMORY), DECAY ** np.arange(MEMORY + 1)),
-        (np.append(job.forced, never), np.append(job.kicks, never)),
-        job.steps,
-        job.learn,
-        job.record_from,
+        (np.append(request.forced, never), np.append(request.kicks, never)),
+        request.steps,
+        request.learn,
+        request.record_from,
     )
     return np.array(events, np.int64), weight
 
