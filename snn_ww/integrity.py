@@ -31,6 +31,9 @@ ARRAYS: dict[str, tuple[Any, ...]] = {
     "names/classes": ((*_WHOLE, "U"), "classes"),
     "names/shares": (_REAL, "map cells", "classes"),
     "names/votes": (_REAL, "map cells", "classes"),
+    "examples/vectors": (_REAL, "examples", "map inputs"),
+    "examples/labels": ((*_WHOLE, "U"), "examples"),
+    "examples/weights": (_REAL, "examples"),
     "links/pairs": (_WHOLE, "links", "coordinates"),
     "links/strength": (_REAL, "links"),
     "growth/wins": (_REAL, "map cells"),
@@ -70,6 +73,12 @@ def check(content: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
         _expect(
             (np.diff(content["calibration"].novelties) >= 0).all(), "sorted novelties", "others"
         )
+    if "examples" in content:
+        _expect("names" in content, "names for the examples", "none")
+        _expect(content["examples"].weights.min() > 0, "examples of positive weight", "others")
+    if "columns" in content:
+        columns, width = content["columns"], len(content["units"].low)
+        _expect(list(map(type, columns)) == [str] * width, f"{width} feature names", columns)
     if "units" in content:
         _expect(0 < content["units"].span < inf, "a positive span", content["units"].span)
 

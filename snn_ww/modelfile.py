@@ -17,13 +17,13 @@ from snn_ww.stages.calibration import Calibration
 from snn_ww.stages.encoder import Encoder
 from snn_ww.stages.growth import Growth
 from snn_ww.stages.links import Links
-from snn_ww.stages.names import Names
+from snn_ww.stages.names import Examples, Names
 from snn_ww.stages.units import Units
 from snn_ww.stages.wide import Branch, WideEncoder
 from snn_ww.state import PlaceFields, Population, Projection
 from snn_ww.support.files import PathLike, atomic
 
-FORMAT, VERSION = "snn_ww model", 2
+FORMAT, VERSION = "snn_ww model", 3
 
 PARTS = {
     "encoder": Encoder,
@@ -37,6 +37,7 @@ PARTS = {
     "links": Links,
     "calibration": Calibration,
     "names": Names,
+    "examples": Examples,
     "preprocessing": Preprocessing,
     "units": Units,
 }
@@ -91,6 +92,8 @@ def read(path: PathLike) -> dict[str, Any]:
             arrays = {key: archive[key] for key in archive if key != "header"}
             content = _join(header, arrays, "")
             integrity.check(content, arrays)
+            if version < 3 and content["estimator"] != "WhatWhereEncoder":
+                content["parameters"]["labelling"] = "paper"  # the only one in those versions
             return content
 
 

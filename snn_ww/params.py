@@ -6,6 +6,8 @@ from math import isclose, isfinite, prod
 from numbers import Integral, Real
 from typing import Any
 
+from numpy.random import RandomState
+
 from snn_ww.support import limits
 
 PHASE = 0.01
@@ -29,7 +31,7 @@ _DIVERGENT: dict[str, Any] = {
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "paper": {},
+    "paper": {"labelling": "paper"},
     "paper-fashion": {
         "window": 6,
         "what_units": 300,
@@ -38,6 +40,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "place_cells": 32,
         "epochs": 1,
         "map_sigma": (2.5, 0.05),
+        "labelling": "paper",
     },
     "stream": {"where_learning": "online", "saccades": 100},
     "poisson": {
@@ -129,7 +132,13 @@ class Simulation:
     spike_loss: float = _param(0.0, _number(0, 1))
     dead_cells: float = _param(0.0, _number(0, 0.99))
     weight_bits: int | None = _param(None, _optional(_whole(1, 32)))
-    random_state: int | None = _param(None, _optional(_whole(0)))
+    random_state: int | RandomState | None = _param(  # noqa: RUF009
+        None,
+        (
+            "None, an integer >= 0 or a RandomState",
+            lambda v: isinstance(v, RandomState) or _optional(_whole(0))[1](v),
+        ),
+    )
     n_jobs: int | None = _param(
         None, ("None, -1 or an integer >= 1", lambda v: v in (None, -1) or _whole(1)[1](v))
     )
@@ -236,9 +245,10 @@ class MapParams(Simulation):
     epochs: int = _param(10, _whole(1, 100_000))
     map_rate: tuple[float, float] = _param((1.0, 0.01), _pair(_number(1e-6, 1)))
     map_sigma: tuple[float, float] | None = _param(None, _optional(_pair(_number(1e-6, 1e6))))
-    stream_length: int = _param(60_000, _whole(1))
+    stream_length: int | None = _param(None, _optional(_whole(1)))
     growth: int | None = _param(None, _optional(_whole(1, limits.SHEET_CELLS)))
     voters: int = _param(1, _whole(1, 64))
+    labelling: str = _param("frequency", _choice("frequency", "paper"))
     false_alarm: float | None = _param(None, _optional(_number(1e-4, 0.99)))
 
     def check(self) -> None:

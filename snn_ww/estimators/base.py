@@ -57,7 +57,10 @@ class Estimator(BaseEstimator, Simulation):
                 )
 
     def _write(self, path: PathLike, learned: dict[str, Any], overwrite: bool) -> None:
-        header = {"estimator": type(self).__name__, "parameters": self.get_params()}
+        parameters = self.get_params()
+        if isinstance(self.random_state, np.random.RandomState):
+            parameters["random_state"] = self.seed_  # the seed that was drawn from it
+        header = {"estimator": type(self).__name__, "parameters": parameters}
         modelfile.write(path, header | learned, overwrite)
 
     def _learned(self) -> dict[str, Any]:
@@ -77,7 +80,8 @@ class Estimator(BaseEstimator, Simulation):
         """A run of the trained model. Its noise follows `random_state`, if that is set."""
         self._require_fitted()
         self.check()
-        seed = self.seed_ if self.random_state is None else self.random_state
+        given = self.random_state
+        seed = self.seed_ if given is None or isinstance(given, np.random.RandomState) else given
         return Run(make_backend(self, seed), seed, self.verbose)
 
     def _training(self, history: WeightHistory | None, seed: int | None = None) -> Run:
@@ -87,6 +91,10 @@ class Estimator(BaseEstimator, Simulation):
                 f"expected an intact circuit for learning, got {self.perturbations()[0]}: "
                 "set perturbations on the trained model"
             )
-        if seed is None:
-            seed = randbits(32) if self.random_state is None else int(self.random_state)
+        seed = self._new_seed() if seed is None else seed
         return Run(make_backend(self, seed), seed, self.verbose, history)
+
+    def _new_seed(self) -> int:
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(self.random_state.randint(2**32, dtype=np.int64))
+        return randbits(32) if self.random_state is None else int(self.random_state)

@@ -3,11 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
+from warnings import warn
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import ClassifierMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from snn_ww.data import as_labels, is_labelled
 from snn_ww.data.labels import labelled_rows
@@ -16,10 +17,11 @@ from snn_ww.params import MapParams
 from snn_ww.spikes import Leaders, closest
 from snn_ww.stages.calibration import Calibration
 from snn_ww.stages.links import Links, ballots
-from snn_ww.stages.names import Names
+from snn_ww.stages.names import Examples, Names, joined_examples, latest_examples, vote_width
 from snn_ww.stages.run import Run
 from snn_ww.state import Population
 from snn_ww.support.checks import require
+from snn_ww.support.parallel import slices
 
 Reader = Callable[[Population, np.ndarray, float], np.ndarray]
 """From a map, its inputs and the length of their unit, to one result for each input."""
@@ -36,19 +38,30 @@ class Answers(NamedTuple):
     novelty: np.ndarray  # NaN unless links or a false_alarm needed it
 
 
-def accuracy(predictions: np.ndarray, labels: np.ndarray, weights: Any = None) -> float:
+def accuracy(predictions: np.ndarray, labels: np.ndarray) -> float:
     """The share of right predictions among the inputs that have a label."""
     known = is_labelled(labels)
     if not known.any():
         raise ValueError(f"expected at least one label, got none among {len(labels):,}")
     right = predictions.astype(str) == labels.astype(str)
-    weights = None if weights is None else np.asarray(weights)[known]
-    return float(np.average(right[known], weights=weights))
+    return float(right[known].mean())
+
+
+def class_labels(y: Any, count: int) -> np.ndarray:
+    """`as_labels`, with the error and the warning that scikit-learn's classifiers give."""
+    given = np.asarray(y)
+    if given.dtype.kind == "f" and (fractions := given[given > np.floor(given)]).size:
+        raise ValueError(f"expected class labels, got continuous values such as {fractions[0]:g}")
+    if given.shape == (count, 1):
+        message = "A column-vector y was passed when a 1d array was expected"
+        warn(message, DataConversionWarning, stacklevel=3)
+    return as_labels(y, count)
 
 
 class LabelledMap(ClassifierMixin, Estimator, MapParams):
     map_: Population
     names_: Names
+    examples_: Examples
     links_: Links
     calibration_: Calibration
 
@@ -62,6 +75,10 @@ class LabelledMap(ClassifierMixin, Estimator, MapParams):
     ) -> Iterator[np.ndarray]:
         """Batches of the reader's results, with `silent` for an input that reaches no map cell."""
 
+    @abstractmethod
+    def _anneals(self) -> bool:
+        """Whether the cells would change their meaning if the stream went on."""
+
     def label(self, X: Any, y: Any, keep: bool | None = None) -> Self:
         """Name the map's cells from a few labelled inputs. No weight changes.
 
@@ -69,14 +86,16 @@ class LabelledMap(ClassifierMixin, Estimator, MapParams):
         only a map that grows keeps them. If the map has links, labels spread along those.
         """
         run, inputs = self._run(), self._open(X)
-        labels = as_labels(y, len(inputs))
+        labels = class_labels(y, len(inputs))
         rows = labelled_rows(labels)
         if not len(rows):
             raise ValueError(f"expected at least one label, got none among {len(labels):,}")
-        keep = hasattr(self, "growth_") if keep is None else keep
-        earlier = getattr(self, "names_", None) if keep else None
+        by_default, keep = keep is None, hasattr(self, "growth_") if keep is None else keep
+        earlier = self._names() if keep and hasattr(self, "names_") else None
         if not earlier and labels.dtype.kind == "i" and np.array_equal(np.unique(labels), [-1, 1]):
             raise ValueError("expected classes other than -1, which means no label, got -1 and 1")
+        if by_default and not keep:
+            self._refuse_a_lone_class(labels)
         if hasattr(self, "links_") and not (earlier and earlier.votes is None):
             leaders = self._leaders(run, inputs, rows, self.links_.voters + 1)
             votes = ballots(leaders, len(self.map_))
@@ -84,17 +103,80 @@ class LabelledMap(ClassifierMixin, Estimator, MapParams):
         elif earlier:
             self.names_ = earlier.with_winners(self.winners(inputs[rows]), labels[rows])
         else:
-            self.names_ = Names.vote(self._distances(run, inputs, rows), labels[rows])
+            self.names_ = self._vote(self._distances(run, inputs, rows), labels[rows])
+        if self._anneals():
+            latest, weights = latest_examples(labels[rows], np.ones(len(rows)))
+            rows = rows[latest]
+            new = Examples(self._example_vectors(run, inputs, rows), labels[rows], weights)
+            before = getattr(self, "examples_", None) if earlier else None
+            self.examples_ = joined_examples(before, new)
+        else:
+            self.__dict__.pop("examples_", None)
         return self
 
-    def link(self, X: Any) -> Self:
-        """Learn lateral links from inputs without labels, for the next `label` to spread along.
+    def _refuse_a_lone_class(self, labels: np.ndarray) -> None:
+        """One class is what a novelty detector learns, but it must not push other classes out."""
+        if len(classes := np.unique(labels[is_labelled(labels)])) > 1:
+            return
+        if hasattr(self, "names_") and len(self.names_.classes) > 1:
+            raise ValueError(
+                f"expected at least two classes to replace the model's {len(self.names_.classes)}, "
+                f"got only {classes[0]}: add it with keep=True, or replace them with keep=False"
+            )
+        if not is_labelled(labels).all() and not self.false_alarm:
+            raise ValueError(
+                f"expected at least two classes, got only {classes[0]} and inputs without a label "
+                "(-1 means no label): rename that class, or leave those inputs out"
+            )
 
-        `fit` does this itself if `voters` is more than 1, and in a map that grows.
+    def _vote(
+        self, distances: Iterator[np.ndarray], labels: np.ndarray, weights: np.ndarray | None = None
+    ) -> Names:
+        if self.labelling == "paper":
+            return Names.vote(distances, labels)
+        sizes = np.bincount(np.unique(labels, return_inverse=True)[1], weights)
+        return Names.vote(distances, labels, vote_width(self._cell_vectors()), sizes)
+
+    def _rename(self, run: Run) -> None:
+        """Name the cells anew from the examples, because they have moved since."""
+        examples, cells = self.examples_, len(self.map_)
+        distances = self._example_distances(run, examples.vectors)
+        if self._spreads():
+            leaders = Leaders.join(closest(batch, self.links_.voters + 1) for batch in distances)
+            votes = (sparse.diags_array(examples.weights) @ ballots(leaders, cells)).tocsr()
+            names = Names.spread(self.map_, self.links_, votes, examples.labels, None)
+        else:
+            names = self._vote(distances, examples.labels, examples.weights)
+        self.names_ = names.with_classes(self.names_.classes)
+
+    def _cell_vectors(self) -> np.ndarray:
+        """The cells' weights, in the units of `_example_vectors`."""
+        return self.map_.weights
+
+    def _example_vectors(self, run: Run, inputs: Any, rows: np.ndarray) -> np.ndarray:
+        """The inputs as the map receives them. A silent one is all 0."""
+        silent = np.zeros(self.map_.weights.shape[1], np.float32)
+        return np.concatenate(list(self._read(run, inputs, rows, lambda _, x, unit: x, silent)))
+
+    def _example_distances(self, run: Run, vectors: np.ndarray) -> Iterator[np.ndarray]:
+        for batch in slices(len(vectors), 256):
+            x = vectors[batch].astype(np.float32)
+            yield np.where(x.any(axis=1)[:, None], run.backend.distances(self.map_, x), np.inf)
+
+    def link(self, X: Any) -> Self:
+        """Learn lateral links from inputs without labels, for labels to spread along.
+
+        `fit` does this itself if `voters` is more than 1, and in a map that grows. Labels that
+        were spread before spread anew. After any others, the model answers once it is labelled
+        again. A map that grows adds to its links, and renames no cell until it gets more labels.
         """
-        links, _ = self._new_links(X)
+        links, leaders = self._new_links(X)
         if not len(links.pairs):
             raise ValueError("expected images that make the map fire, got only silent ones")
+        if hasattr(self, "growth_"):
+            links = self.links_.with_inputs(ballots(leaders, len(self.map_)))
+        elif hasattr(self, "names_"):
+            self.names_ = self.names_.with_links(self.map_, links)
         self.links_ = links
         return self
 
@@ -153,11 +235,16 @@ class LabelledMap(ClassifierMixin, Estimator, MapParams):
         return self._names().probabilities(self._answers(X).ballots)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy on the inputs that have a label. A silent or unknown one counts as wrong."""
+        """The share of all the inputs whose prediction is their label.
+
+        No label, which is -1 or "", is matched only by the answer to a silent or unknown input.
+        """
         self._names()
         inputs = self._open(X)
-        labels = as_labels(y, len(inputs))
-        return accuracy(self.predict(inputs), labels, sample_weight)
+        labels, answers = class_labels(y, len(inputs)), self.predict(inputs)
+        right = answers.astype(str) == labels.astype(str)
+        right |= ~is_labelled(answers) & ~is_labelled(labels)
+        return float(np.average(right, weights=sample_weight))
 
     def novelty(self, X: Any) -> np.ndarray:
         """The distance to the nearest map cell, which the map's first spike tells by its latency.
@@ -235,5 +322,10 @@ class LabelledMap(ClassifierMixin, Estimator, MapParams):
         if not hasattr(self, "names_"):
             raise NotFittedError(
                 "expected a labelled model, got one without labels: label it first"
+            )
+        if self.names_.before_links:
+            raise NotFittedError(
+                "expected labels that have spread along the links, got labels from before the "
+                "links were learned: label the model again, without keep"
             )
         return self.names_

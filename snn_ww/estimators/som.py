@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
 
 from snn_ww.estimators.labelled import Reader
 from snn_ww.estimators.training import TrainedMap
@@ -18,7 +19,7 @@ from snn_ww.support.parallel import slices
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SpikingSOM(TransformerMixin, TrainedMap):
+class SpikingSOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainedMap):
     """An online Kohonen map of spiking cells, labelled after training (Khacef et al.).
 
     The parameters are listed in docs/parameters.md. Vectors may have any range.
@@ -42,6 +43,15 @@ class SpikingSOM(TransformerMixin, TrainedMap):
         """The length of the vectors that it learned from."""
         return self._width()
 
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The headings of the table that it learned from, if that had any."""
+        return np.array(self.columns_, dtype=object)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.map_)
+
     def transform(self, X: Any) -> np.ndarray:
         """The distance from each vector to every cell."""
         return np.concatenate(list(self._distances(self._run(), self._open(X), None)))
@@ -52,7 +62,16 @@ class SpikingSOM(TransformerMixin, TrainedMap):
             raise ValueError("expected finite values, got NaN or inf")
         return x
 
+    def _columns(self, X: Any) -> dict[str, Any]:
+        if hasattr(X, "columns"):
+            validate_data(reader := BaseEstimator(), X, skip_check_array=True)
+            if hasattr(reader, "feature_names_in_"):
+                return {"columns": tuple(map(str, reader.feature_names_in_))}
+        return {}
+
     def _open(self, X: Any) -> np.ndarray:
+        if hasattr(X, "columns") and hasattr(self, "columns_"):
+            validate_data(self, X, reset=False, skip_check_array=True)
         x = self._open_new(X)
         if x.shape[1] != self._width():
             raise ValueError(
@@ -62,7 +81,7 @@ class SpikingSOM(TransformerMixin, TrainedMap):
         return x
 
     def _prepare(self, run: Run, inputs: np.ndarray) -> None:
-        self.units_ = Units.covering(inputs)
+        self.units_ = Units.for_learning(inputs)
 
     def _width(self) -> int:
         return len(self.units_.low)
@@ -76,14 +95,14 @@ class SpikingSOM(TransformerMixin, TrainedMap):
     def _stream(self, run: Run, X: Any) -> Iterator[np.ndarray]:
         if hasattr(self, "map_"):
             x = self._open(X)
-            units = Units.covering(np.vstack([x.min(axis=0), x.max(axis=0), self.weights_]))
+            units = Units.for_learning(x, self.weights_)
             if hasattr(self, "growth_"):
                 radius = self.growth_.radius * (self.units_.span / units.span)
                 self.growth_ = replace(self.growth_, radius=radius)
             self.map_, self.units_ = self._map_in(units), units
         else:
             x = self._open_new(X)
-            self.seed_, self.units_ = run.seed, Units.covering(x)
+            self._restore({"seed": run.seed, "units": Units.for_learning(x)} | self._columns(X))
         for batch in slices(len(x), MINI_BATCH):
             yield self.units_.scale(x[batch]).astype(np.float32)
 
@@ -100,6 +119,15 @@ class SpikingSOM(TransformerMixin, TrainedMap):
 
         size = max(self._width(), len(self.map_)) // 8 + 1
         return run.batches("map", len(inputs if rows is None else rows), size, read)
+
+    def _cell_vectors(self) -> np.ndarray:
+        return self.weights_
+
+    def _example_vectors(self, run: Run, inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return inputs[rows]
+
+    def _example_distances(self, run: Run, vectors: np.ndarray) -> Iterator[np.ndarray]:
+        return self._distances(run, vectors, None)
 
     def _map_in(self, units: Units) -> Population:
         if units is self.units_:

@@ -13,13 +13,14 @@ from tqdm.auto import tqdm
 
 from snn_ww import modelfile
 from snn_ww.data import as_labels, is_labelled
-from snn_ww.estimators.labelled import LabelledMap
+from snn_ww.estimators.labelled import LabelledMap, class_labels
 from snn_ww.history import WeightHistory
 from snn_ww.spikes import Leaders, closest
 from snn_ww.stages import growth, sheet
 from snn_ww.stages.calibration import hold_out
 from snn_ww.stages.encoder import MINI_BATCH
 from snn_ww.stages.links import ballots
+from snn_ww.stages.names import Examples, latest_examples
 from snn_ww.stages.run import Run
 from snn_ww.support.files import PathLike
 from snn_ww.support.parallel import single_products, slices
@@ -54,6 +55,13 @@ class TrainedMap(LabelledMap):
     def _stream(self, run: Run, X: Any) -> Iterator[np.ndarray]:
         """What the map learns from, in mini-batches, while the stages before it learn too."""
 
+    def _columns(self, X: Any) -> dict[str, Any]:
+        """What there is to learn from the headings of a table."""
+        return {}
+
+    def _anneals(self) -> bool:
+        return not self.growth and self.seen_ < sheet.stream_length(self)
+
     def fit(
         self,
         X: Any,
@@ -69,10 +77,12 @@ class TrainedMap(LabelledMap):
         """
         self.check()
         inputs = self._open_new(X)
-        labels = None if y is None else as_labels(y, len(inputs))
+        labels, columns = None if y is None else class_labels(y, len(inputs)), self._columns(X)
+        if labels is not None and np.asarray(y).dtype.kind == "f" and np.isnan(y).all():
+            raise ValueError("expected labels, or y=None, got only NaN")
         draft = copy(self)  # an interrupted fit leaves this estimator as it was
         draft._learn(inputs, checkpoint, history)
-        self._restore(draft._learned())
+        self._restore(draft._learned() | columns)
         if labels is not None and is_labelled(labels).any():
             self.label(inputs, labels)
         return self
@@ -83,16 +93,23 @@ class TrainedMap(LabelledMap):
         """Go on learning from the next inputs of a stream, and from any labels in `y`.
 
         The map anneals over the first `stream_length` inputs, and goes on at its last rate.
-        While it anneals its cells change their meaning, so earlier labels are dropped.
-        Afterwards they are kept, and each new label adds its vote. A map with `growth` never
-        anneals. `classes`, which scikit-learn passes, is not needed: one may appear at any time.
+        While it anneals its cells change their meaning, so it keeps the latest labelled inputs of
+        each class to name them anew. Each new label adds its vote. A map with `growth` never
+        anneals. Any `classes` are in `classes_` from the first label on, and others may follow.
         """
         run = self._training(history, getattr(self, "seed_", None))
         if hasattr(self, "map_"):
             self._require_same_map()
         if y is not None:
-            y = as_labels(y, len(self._open(X) if hasattr(self, "seed_") else self._open_new(X)))
-        total = self.stream_length
+            y = class_labels(y, len(self._open(X) if hasattr(self, "seed_") else self._open_new(X)))
+        if (
+            classes is not None
+            and not is_labelled(classes := as_labels(classes, len(classes))).all()
+        ):
+            raise ValueError('expected classes other than -1 and "", which mean no label')
+        if renames := hasattr(self, "names_") and self._anneals():
+            self._require_examples()
+        total = sheet.stream_length(self)
         with run.progress("map", total, " images", getattr(self, "seen_", 0)) as bar:
             for x in self._stream(run, X):
                 self.__dict__.pop("calibration_", None)  # it told of the map as it was
@@ -102,9 +119,22 @@ class TrainedMap(LabelledMap):
                 if len(x):
                     (self._grow if self.growth else self._anneal)(run, x, bar)
                     self.seen_ += len(x)
+        if renames:
+            self._rename(run)
+        if not self._anneals():
+            self.__dict__.pop("examples_", None)
         if y is not None and is_labelled(y).any():
             self.label(X, y, keep=True)
+        if classes is not None and hasattr(self, "names_"):
+            self.names_ = self.names_.with_classes(classes)
         return self
+
+    def _require_examples(self) -> None:
+        """If a map that had settled anneals again, its named cells stand in for the examples."""
+        labels = self._names().of(np.arange(len(self.map_)))
+        if not hasattr(self, "examples_"):
+            rows, weights = latest_examples(labels, np.ones(len(labels)))
+            self.examples_ = Examples(self._cell_vectors()[rows], labels[rows], weights)
 
     def _require_same_map(self) -> None:
         if bool(self.growth) != hasattr(self, "growth_"):
@@ -131,12 +161,12 @@ class TrainedMap(LabelledMap):
 
     def _anneal(self, run: Run, x: np.ndarray, bar: tqdm) -> None:
         """One mini-batch of a stream, for a map of fixed size."""
-        if annealing := (progress := self.seen_ / self.stream_length) < 1:
-            self.__dict__.pop("names_", None)
+        progress = sheet.stream_progress(self, self.seen_)
         order = generator(run.seed, "stream", self.seen_).permutation(len(x))
         self.map_ = sheet.teach_sheet(run, self, self.map_, x, order, progress, bar)
         if hasattr(self, "links_"):
-            kept = exp(-10 * len(x) / self.stream_length) if annealing else 1.0
+            step = sheet.stream_progress(self, self.seen_ + len(x)) - progress
+            kept = exp(-10 * step) if progress < 1 else 1.0
             self._add_links(self._lead(run, x), kept)
 
     def _grow(self, run: Run, x: np.ndarray, bar: tqdm) -> None:
@@ -182,7 +212,7 @@ class TrainedMap(LabelledMap):
                 self._write(checkpoint, state, overwrite=True)
 
         if not learned:
-            self.seed_, self.seen_ = run.seed, self.stream_length
+            self.seed_, self.seen_ = run.seed, sheet.stream_length(self)
             self._prepare(run, inputs)
             keep(0)
         if done < self.epochs:
@@ -219,6 +249,8 @@ class TrainedMap(LabelledMap):
     def _fingerprint(self, inputs: Any) -> str:
         """Identifies a training: the inputs, and the parameters that shape its result."""
         params = {k: v for k, v in self.get_params().items() if k not in ("n_jobs", "verbose")}
+        if isinstance(self.random_state, np.random.RandomState):
+            params["random_state"] = None  # the checkpoint holds the seed that was drawn
         digest = sha256(repr({k: np.asarray(v).tolist() for k, v in params.items()}).encode())
         for batch in slices(len(inputs), 256):
             for item in inputs[batch]:

@@ -1,10 +1,11 @@
 """The labels that name a map's cells after it has learned."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from snn_ww.stages.links import Links
@@ -12,6 +13,15 @@ from snn_ww.state import Population
 
 EARLIER_VOTES = 3
 """In a stream, what a cell's labels so far weigh against those of one call to `partial_fit`."""
+
+VOTE_WIDTH = 0.2
+"""The distance over which a label's vote falls by a factor of e, in spacings of the map's cells."""
+
+PRIOR_LABELS = 10
+"""Labels added to each class's size, because a small draw says little about which is rare."""
+
+EXAMPLES = 1000
+"""The labelled inputs that a map keeps while it anneals, in equal parts for the classes."""
 
 ALL_SILENT = "expected labelled images that make the map fire, got only silent ones"
 
@@ -24,13 +34,22 @@ class Names:
     shares: np.ndarray  # (cells, classes), each row summing to 1
     votes: np.ndarray | None = None  # of that shape, before they were spread along links
     recruits: int = 0  # the last cells, which have joined the map since it was labelled
+    before_links: bool = False  # links were learned later, and there are no votes to spread
 
     @classmethod
-    def vote(cls, distances: Iterable[np.ndarray], labels: np.ndarray) -> "Names":
-        """The labelling of Khacef et al., from batches of distances to every cell.
+    def vote(
+        cls,
+        distances: Iterable[np.ndarray],
+        labels: np.ndarray,
+        width: float = 1.0,
+        class_sizes: np.ndarray | None = None,
+    ) -> "Names":
+        """Name the cells from batches of distances to every cell.
 
-        An example votes exp(-distance) for each cell, relative to its winner. A cell's votes are
-        summed for each class and divided by the class's size. Silent examples have no vote.
+        An example votes exp(-distance / width) for each cell, relative to its winner. A cell's
+        votes are averaged for each class, and multiplied by any `class_sizes`. Silent examples
+        have no vote. The defaults give the labelling of Khacef et al., in which a rare class
+        weighs as much as a common one.
         """
         classes, index = np.unique(labels, return_inverse=True)
         log_votes, voters, start = None, np.zeros(len(classes)), 0
@@ -41,13 +60,15 @@ class Names:
             start += len(batch)
             for k in np.unique(own[np.isfinite(nearest)]):
                 rows = (own == k) & np.isfinite(nearest)
-                votes = nearest[rows, None] - batch[rows]
+                votes = (nearest[rows, None] - batch[rows]) / width
                 top = votes.max(axis=0)
                 summed = top + np.log(np.exp(votes - top).sum(axis=0))
                 log_votes[k] = np.logaddexp(log_votes[k], summed)
                 voters[k] += rows.sum()
         if log_votes is None or not voters.any():
             raise ValueError(ALL_SILENT)
+        if class_sizes is not None:
+            log_votes += np.log(class_sizes + PRIOR_LABELS)[:, None]
         return cls(classes, softmax(log_votes.T - np.log(np.maximum(voters, 1)), axis=1))
 
     @classmethod
@@ -92,6 +113,18 @@ class Names:
         np.add.at(votes, (winners[heard], index), 1)
         return Names(classes, votes / votes.sum(axis=1, keepdims=True))
 
+    def with_classes(self, classes: np.ndarray) -> "Names":
+        """These names with a column for each of the `classes` too, even if it has no label yet."""
+        together, shares, _ = _widened(self.classes, self.shares, classes)
+        votes = None if self.votes is None else _widened(self.classes, self.votes, classes)[1]
+        return replace(self, classes=together, shares=shares, votes=votes)
+
+    def with_links(self, sheet: Population, links: Links) -> "Names":
+        """These names after their votes have spread along new links, if they have kept votes."""
+        if self.votes is None:
+            return replace(self, before_links=True)
+        return Names(self.classes, links.spread(sheet, self.votes), self.votes)
+
     def with_recruits(self, parents: np.ndarray) -> "Names":
         """New cells go by their parents' names until labels reach them."""
         votes = None if self.votes is None else np.pad(self.votes, ((0, len(parents)), (0, 0)))
@@ -114,6 +147,43 @@ class Names:
 
     def _classes_or_none(self, index: np.ndarray) -> np.ndarray:
         return np.append(self.classes, "" if self.classes.dtype.kind == "U" else -1)[index]
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """The latest labelled inputs of each class, which name a map anew while its cells move."""
+
+    vectors: np.ndarray  # (examples, map inputs)
+    labels: np.ndarray
+    weights: np.ndarray  # how many of all the labels so far each one stands for
+
+
+def latest_examples(labels: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The last rows of each class, and weights for them that keep the class's total weight."""
+    index = np.unique(labels, return_inverse=True)[1]
+    totals = np.bincount(index, weights)
+    most = max(EXAMPLES // len(totals), 1)
+    rows = np.sort(np.concatenate([np.flatnonzero(index == k)[-most:] for k in range(len(totals))]))
+    return rows, (totals / np.bincount(index[rows]))[index[rows]]
+
+
+def joined_examples(earlier: Examples | None, new: Examples) -> Examples:
+    """The latest of the earlier and the new examples."""
+    if earlier is None:
+        return new
+    labels = np.append(earlier.labels, new.labels)
+    rows, weights = latest_examples(labels, np.append(earlier.weights, new.weights))
+    return Examples(np.vstack([earlier.vectors, new.vectors])[rows], labels[rows], weights)
+
+
+def vote_width(cells: np.ndarray) -> float:
+    """The width of a label's vote, from the median distance of a cell to the nearest other one.
+
+    It scales with the inputs' unit, so the names do not depend on that.
+    """
+    apart = cdist(cells[:: len(cells) // 100 + 1], cells)
+    spacing = np.median(np.where(apart > 0, apart, np.inf).min(axis=1))
+    return float(VOTE_WIDTH * spacing) if np.isfinite(spacing) else 1.0
 
 
 def _widened(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from math import isqrt, prod
+from math import isqrt, log1p, prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +23,9 @@ SCHEDULE_STEPS = 10
 
 INPUTS_A_CELL, LONGEST_SIDE = 4, 80
 """What sizes a square map when `map_shape` is None."""
+
+OPEN_STREAM, FIRST_INPUTS = 60_000, 100
+"""A stream of unknown length anneals over so many inputs, and slows down after the first ones."""
 
 Shard = Callable[[], np.ndarray]
 
@@ -73,6 +76,22 @@ def rounds(
             step = epoch * count + (place * count + index) // len(parts)
             yield x, order, step / (epochs * count - 1)
         del x
+
+
+def stream_length(params: MapParams) -> int:
+    """The number of inputs over which a stream anneals."""
+    return params.stream_length or OPEN_STREAM
+
+
+def stream_progress(params: MapParams, seen: int) -> float:
+    """How far the schedule has got, from 0 to 1, after `seen` inputs of a stream.
+
+    If the length is unknown, rate and width fall as a power of the inputs seen, so that the map is
+    of use wherever the stream ends.
+    """
+    if params.stream_length:
+        return seen / params.stream_length
+    return log1p(seen / FIRST_INPUTS) / log1p(OPEN_STREAM / FIRST_INPUTS)
 
 
 def teach_sheet(

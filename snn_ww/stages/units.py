@@ -5,6 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from snn_ww.support.parallel import slices
+
+FENCES = {0.99: 10, 0.9: 100}
+"""A value is an outlier beyond so many times the distance from the median that holds this share
+of the rows."""
+
 
 @dataclass(frozen=True, eq=False)
 class Units:
@@ -17,6 +23,17 @@ class Units:
     def covering(cls, x: np.ndarray) -> "Units":
         low = x.min(axis=0).astype(float)
         return cls(low, float((x.max(axis=0) - low).max()) or 1.0)
+
+    @classmethod
+    def for_learning(cls, x: np.ndarray, cells: np.ndarray | None = None) -> "Units":
+        """Units that cover the `cells` learned so far, and all of `x` but its outliers.
+
+        `scale` clips an outlier to the edge. Otherwise it would leave the other rows too close
+        together for spike times to tell them apart, and drag cells to where no input follows.
+        """
+        cells = x[:0] if cells is None else cells
+        ends = np.clip([x.min(axis=0), x.max(axis=0)], *outlier_fences(x, cells))
+        return cls.covering(np.vstack([ends, cells]).astype(np.result_type(x, cells)))
 
     def scale(self, x: np.ndarray) -> np.ndarray:
         scaled = x - self.low
@@ -37,3 +54,13 @@ class Units:
             span = self.span * 2**count
             wider = Units(self.low - (span - self.span) / 2, span) if count else self
             yield np.flatnonzero(doublings == count), wider
+
+
+def outlier_fences(x: np.ndarray, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and the highest value of each feature that is no outlier among rows and cells."""
+    centre = np.median(np.vstack([x[:: len(x) // 2000 + 1], cells]), axis=0).astype(float)
+    parts = [cells, *(x[batch] for batch in slices(len(x), 256))]
+    reach = np.concatenate([np.abs(part - centre).max(axis=1) for part in parts])
+    reach = reach[reach > 0] if reach.any() else reach
+    fence = min(times * np.quantile(reach, q, method="lower") for q, times in FENCES.items())
+    return centre - fence, centre + fence
