@@ -3,13 +3,12 @@
 from copy import copy
 from dataclasses import replace
 
-import brian2 as b2
 import numpy as np
 
 from snn_ww import retina
 from snn_ww.backends import latency, lif, make_backend, poisson
+from snn_ww.backends.brian import b2, place, race, wide
 from snn_ww.backends.brian import lif as lif_cells
-from snn_ww.backends.brian import place, race, wide
 from snn_ww.backends.brian.ports import Circuit, fixation_cycles, replay
 from snn_ww.params import Simulation
 from snn_ww.recording.branches import branch_sizes, shared_cycles

@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from benchmarks.timing import SHIPPED, timed
-from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
 from measure import peak_megabytes
 
 from snn_ww import WhatWhereSOM, load, load_dataset
+from snn_ww.backends.brian.device import StandaloneDevice
 
 TURNS = 3
 
@@ -27,10 +27,10 @@ def job(*options):
 
 def on_brian2(model, images):
     """Predictions, and the seconds spent outside the C++ compiler."""
-    compiling, compile_source = [], CPPStandaloneDevice.compile_source
-    CPPStandaloneDevice.compile_source = lambda *a: compiling.append(timed(compile_source, *a)[0])
+    compiling, compile_source = [], StandaloneDevice.compile_source
+    StandaloneDevice.compile_source = lambda *a: compiling.append(timed(compile_source, *a)[0])
     seconds, predictions = timed(copy(model).set_params(backend="brian2").predict, images)
-    CPPStandaloneDevice.compile_source = compile_source
+    StandaloneDevice.compile_source = compile_source
     return predictions, seconds - sum(compiling)
 
 

@@ -71,5 +71,6 @@ def make_backend(settings: Simulation, seed: int) -> Backend:
     if settings.backend == "rate":
         return import_module("snn_ww.backends.rate").RateModel(settings)
     simulator = "event" if settings.backend == "event" else "brian"
+    import_module(f"snn_ww.backends.{simulator}")  # waits, if another thread is importing it
     engine = import_module(f"snn_ww.backends.{simulator}.{settings.coding}").Engine(settings)
     return import_module(f"snn_ww.backends.{settings.coding}").Coding(settings, seed, engine)

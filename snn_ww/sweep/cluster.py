@@ -6,6 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 from snn_ww.data import Dataset
+from snn_ww.job import versions
 from snn_ww.sweep.trial import Trial
 from snn_ww.sweep.worker import Outcome, attempt, failure
 
@@ -21,7 +22,7 @@ class Supply(WorkerPlugin):
     """The data. The scheduler gives a plugin to each worker once, also to one that joins later."""
 
     def __init__(self, data: Dataset) -> None:
-        self.data = data
+        self.data, self.version = data, versions().get("snn-ww")
 
 
 def run_on_cluster(
@@ -63,4 +64,6 @@ def _outcome(future: Any, address: str) -> Outcome:
 
 def _attempt(trial: Trial, supply: str) -> Outcome:
     plugin: Any = get_worker().plugins[supply]
+    if (version := versions().get("snn-ww")) != plugin.version:
+        return failure(f"expected snn-ww {plugin.version} on every worker, got {version}")
     return attempt(trial, plugin.data)

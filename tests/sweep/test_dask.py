@@ -10,7 +10,7 @@ from pathlib import Path
 
 import dask
 import pytest
-from commands import finish, refusal, start
+from commands import call, finish, refusal, start
 from sweeps import SEARCH, column, expected, plan, wait_until, write
 
 LOOPBACK = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
@@ -30,8 +30,9 @@ def cluster(tmp_path):
             stack.callback(process.kill)
             return process
 
-        def worker(stalls):
-            before = f"import sweeps; sweeps.watch_trials('.', {stalls})"
+        def worker(stalls=None, before="pass"):
+            if stalls is not None:
+                before = f"import sweeps; sweeps.watch_trials('.', {stalls})"
             options = ["--nthreads=1", "--no-nanny", "--local-directory=."]
             return dask_command("worker", address, *options, before=before)
 
@@ -66,6 +67,33 @@ def test_a_killed_worker_loses_no_trial_and_none_counts_twice(tmp_path, cluster)
     assert len(killed) == 2 and killed[1][0] in keys and len(set(keys)) == len(keys)
     assert {killed[0][0], *keys} == {trial.key for trial in plan(SEARCH).searches["main"]}
     assert len({copy_of_the_data for _, copy_of_the_data in survivor}) == 1
+
+
+def test_a_brian2_trial_gives_what_the_rate_model_does(tmp_path, cluster):
+    _, address, worker = cluster
+    worker()
+    text = """
+    encoder = "pixels"
+    image_shape = [6, 6]
+    images = 10
+    test_images = 10
+    labels = 10
+    map_shape = [2, 2]
+    epochs = 1
+    backend = { grid = ["brian2-runtime", "rate"] }
+    """
+    call("sweep", write(tmp_path, text), "-q", "--scheduler", address, "--out", tmp_path)
+    spiking, rate = column(tmp_path, "accuracy")
+    assert spiking == rate
+
+
+def test_a_worker_with_another_version_gives_no_result(tmp_path, cluster):
+    _, address, worker = cluster
+    worker(before="import snn_ww.job; snn_ww.job.versions = lambda: {'snn-ww': '0.0.1'}")
+    command = ["sweep", write(tmp_path, SEARCH), "-q", "--scheduler", address, "--out", tmp_path]
+    status, _, err = finish(start(*command, cwd=tmp_path))
+    assert status == 1 and "on every worker, got 0.0.1" in err
+    assert set(column(tmp_path, "status")) == {"failed"}
 
 
 @pytest.mark.slow

@@ -14,9 +14,9 @@ from threading import Lock
 
 import brian2 as b2
 import numpy as np
-from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
 from brian2.devices.device import RuntimeDevice, reset_device
 
+from snn_ww.backends.brian.device import StandaloneDevice
 from snn_ww.backends.brian.ports import Circuit
 from snn_ww.params import Simulation
 from snn_ww.support.parallel import thread_count
@@ -66,7 +66,7 @@ class Session:
         network = Circuit(objects, max(steps, 1) * self.clock.dt)
         network.run(network.duration, namespace={})
         if self._folder:
-            b2.get_device().extra_compile_args += ["-include", "../standard.h"]
+            b2.get_device().extra_compile_args += [*FLAGS, "-include", "../standard.h"]
             b2.get_device().build(directory=str(self._folder), with_output=False)
 
 
@@ -79,7 +79,8 @@ def session(settings: Simulation, build: str) -> Iterator[Session]:
     standalone = settings.backend == "brian2" and has_compiler()
     preferences = {
         "codegen.target": "numpy",
-        "codegen.cpp.extra_compile_args_gcc": FLAGS,
+        # Brian2 would try out each flag given here, and silence the whole process meanwhile.
+        "codegen.cpp.extra_compile_args_gcc": [],
         "devices.cpp_standalone.extra_make_args_unix": [f"-j{thread_count(settings.n_jobs)}"],
         "devices.cpp_standalone.openmp_threads": 0,
         "core.default_float_dtype": np.float64,
@@ -91,7 +92,7 @@ def session(settings: Simulation, build: str) -> Iterator[Session]:
         users_clock = b2.get_device().defaultclock
         if standalone:
             gc.collect()  # frees the names of the last run's objects, so that its code is reused
-        b2.set_device(CPPStandaloneDevice() if standalone else RuntimeDevice(), build_on_run=False)
+        b2.set_device(StandaloneDevice() if standalone else RuntimeDevice(), build_on_run=False)
         try:
             for name, value in preferences.items():
                 b2.prefs[name] = value
