@@ -7,6 +7,7 @@ import numpy as np
 
 from snn_ww.data import Dataset, is_labelled
 from snn_ww.data.labels import labelled_rows
+from snn_ww.data.sampling import fair_order, is_fair, share_of_each_class
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.estimators.labelled import accuracy
 from snn_ww.job import LABELS, draw_labels
@@ -19,10 +20,17 @@ SUGGESTED = 30
 
 
 def validation_split(data: Dataset) -> Dataset:
-    """For tuning: the last 10,000 training images, or sixth of them, stand in for the test set."""
-    cut = len(data.train_images) - min(VALIDATION, len(data.train_images) // 6)
+    """For tuning: 10,000 training images, or a sixth of them, stand in for the test set.
+
+    They are the last ones if those are a fair sample, and else each class's share, drawn at random.
+    Both parts have every class, but for a class of one image, which is learned from.
+    """
     images, labels = data.train_images, labels_of(data)[0]
-    return Dataset(images[:cut], labels[:cut], images[cut:], labels[cut:])
+    cut = len(images) - (count := min(VALIDATION, len(images) // 6))
+    if is_fair(labels, labels[cut:]) and np.isin(labels, labels[:cut]).all():
+        return Dataset(images[:cut], labels[:cut], images[cut:], labels[cut:])
+    held = share_of_each_class(labels, count)
+    return Dataset(images[~held], labels[~held], images[held], labels[held])
 
 
 def label_draws(
@@ -79,7 +87,10 @@ def robustness(
     intact circuit gave the map; `relabelled`, with the same examples shown to the perturbed one.
     """
     train_labels, test_labels = labels_of(data)
-    shown, truth, results = data.test_images[:images], test_labels[:images], []
+    chosen = np.arange(len(test_labels))[:images]
+    if not is_fair(test_labels, test_labels[chosen]):
+        chosen = fair_order(test_labels)[:images]
+    shown, truth, results = data.test_images[chosen], test_labels[chosen], []
     for seed in range(seeds):
         rows = draw_labels(train_labels, LABELS, seed)
         examples = data.train_images[rows], train_labels[rows]

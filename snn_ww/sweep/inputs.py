@@ -6,6 +6,7 @@ from hashlib import sha256
 import numpy as np
 
 from snn_ww.data import Dataset, Preprocessing, load_dataset
+from snn_ww.data.labels import labelled_rows
 from snn_ww.evaluation import validation_split
 from snn_ww.job import versions
 from snn_ww.sweep.plan import Sweep
@@ -21,6 +22,11 @@ def sweep_data(sweep: Sweep) -> Dataset:
             raise ValueError(f"expected at least 6 training images, got {len(data.train_labels)}")
         data = replace(data, test_labels=data.train_labels)  # the test part need have none
         data = validation_split(data)
+        if not len(labelled_rows(data.test_labels)):
+            raise ValueError(
+                f"expected a class with two labelled images in {sweep.data}, "
+                "to label with and to validate on, got none"
+            )
     train, test = data.train_images, data.test_images
     if not isinstance(train, np.ndarray) or not isinstance(test, np.ndarray):
         form = Preprocessing.learn(train, sweep.image_shape)
