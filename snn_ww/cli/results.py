@@ -8,7 +8,7 @@ from pathlib import Path
 from snn_ww.cli.outputs import checkpoint_of, from_checkpoint, save_trained
 from snn_ww.estimators import load
 from snn_ww.job import Job, Result, run_job
-from snn_ww.support.files import refuse_existing, remove, write_json
+from snn_ww.support.files import refuse_existing, remove, set_aside, write_json
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class RunFolder:
         else:
             result = from_checkpoint(partial(run_job, job), self.model, overwrite)
             if overwrite:  # so that files of two runs never lie side by side
-                remove(self.report)
-                remove(self.model)
+                set_aside(self.report)
+                set_aside(self.model)
             write_json(self.metrics, result.metrics, overwrite=True)
             save_trained(result.model, self.model, overwrite)
 
