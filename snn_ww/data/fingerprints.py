@@ -1,0 +1,55 @@
+"""A record of which images a model has seen, in eight bytes for each.
+
+A record is a sorted array of fingerprints. When there are too many it keeps the lowest, so it stays
+complete up to its last entry, and can still tell for a share of all images that they are new.
+"""
+
+from hashlib import sha256
+
+import numpy as np
+
+from snn_ww.data.images import Images
+
+MOST = 2**18
+"""The fingerprints in a full record."""
+
+EMPTY = np.empty(0, np.uint64)
+
+
+def fingerprints(images: Images) -> np.ndarray:
+    """Return a 64-bit hash of each opened image, which is the same on every platform.
+
+    It follows only which of two neighbouring pixels is the brighter, so an image is recognised on
+    any scale of grey levels, as a file or as an array.
+
+    >>> image = np.eye(4, dtype=np.uint8)[None] * 200
+    >>> bool(fingerprints(image) == fingerprints(image / 255))
+    True
+    """
+    if isinstance(images, np.ndarray):
+        stacks = (images[start : start + 256] for start in range(0, len(images), 256))
+    else:
+        stacks = (image[None] for image in images)
+    rows = (row.tobytes() for stack in stacks for row in _steps(stack))
+    digests = b"".join(sha256(row).digest()[:8] for row in rows)
+    return np.frombuffer(digests, "<u8").astype(np.uint64)
+
+
+def with_fingerprints(record: np.ndarray, more: np.ndarray) -> np.ndarray:
+    """Return a record that has `more` as well."""
+    new = np.unique(more[~may_hold(record, more)])
+    return np.insert(record, np.searchsorted(record, new), new)[:MOST]
+
+
+def may_hold(record: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """Return the mask of those fingerprints that the record has, or that it may have dropped."""
+    places = np.searchsorted(record, asked)
+    is_beyond = places == len(record)
+    return (np.searchsorted(record, asked, "right") > places) | (is_beyond & (len(record) >= MOST))
+
+
+def _steps(stack: np.ndarray) -> np.ndarray:
+    """Return a row of bits for each image: where its grey level rises, and where it falls."""
+    pixels = stack.reshape(len(stack), -1)
+    here, after = pixels[:, :-1], pixels[:, 1:]
+    return np.hstack([np.packbits(here < after, axis=1), np.packbits(here > after, axis=1)])
