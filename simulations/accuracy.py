@@ -3,39 +3,38 @@
 from time import perf_counter
 from typing import Annotated
 
-import numpy as np
+import _checkout  # noqa: F401
 import typer
 
-from snn_ww import WhatWhereSOM, load_dataset
-from snn_ww.evaluation import label_draws, validation_split
+from simulations.harness import Bench, mean_and_spread, run
+from snn_ww.evaluation import label_draws
+from snn_ww.support.parallel import slices
 
 
 def main(
-    data: str = "mnist",
+    bench: Bench,
     preset: str = "paper",
     backend: str = "event",
-    seeds: int = 3,
     images: Annotated[int | None, typer.Option(help="Learn from only the first so many.")] = None,
     epochs: int | None = None,
     stream: Annotated[bool, typer.Option(help="One pass of partial_fit, 500 at a time.")] = False,
-    validate: Annotated[bool, typer.Option(help="Score on the last training images.")] = False,
 ) -> None:
-    dataset = validation_split(load_dataset(data)) if validate else load_dataset(data)
-    training, scores = dataset.train_images[:images], []
-    for seed in range(seeds):
-        model = WhatWhereSOM.from_preset(preset, backend=backend, random_state=seed)
+    training, scores = bench.dataset.train_images[: images or bench.size(None, 600)], []
+    for seed in range(bench.seeds):
+        model = bench.new_model(preset, seed, backend=backend)
         model.set_params(epochs=epochs or model.epochs)
         start = perf_counter()
         if stream:
             model.set_params(stream_length=len(training))
-            for first in range(0, len(training), 500):
-                model.partial_fit(training[first : first + 500])
+            for chunk in slices(len(training), 500):
+                model.partial_fit(training[chunk])
         else:
             model.fit(training)
         seconds = perf_counter() - start
-        scores.append(100 * label_draws(model, dataset))
-        print(f"seed {seed}: {scores[-1].mean():.2f} %, learned in {seconds:.0f} s", flush=True)
-    print(f"{preset} on {backend}: {np.mean(scores):.2f} +- {np.std(scores):.2f} %")
+        scores.append(label_draws(model, bench.dataset, bench.size(10, 2)))
+        print(f"seed {seed}: {scores[-1].mean():.2%}, learned in {seconds:.0f} s", flush=True)
+    print(f"{preset} on {backend}: {mean_and_spread(scores):.2%}")
 
 
-typer.run(main)
+if __name__ == "__main__":
+    run(__file__, main, data="mnist", validate=False, seeds=3)

@@ -7,6 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
+import _checkout  # noqa: F401
 import typer
 from benchmarks import commands, constructions, jobs, kernels, maps, operations
 from benchmarks.timing import Setup

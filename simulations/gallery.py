@@ -1,54 +1,53 @@
-"""Draw the figures of the README and of docs/plots.md, from a model trained on the sample.
+"""Draw the figures of the README and of docs/plots.md, from a model trained on the sample."""
 
-python simulations/gallery.py [FOLDER]
-"""
-
-import sys
 from copy import copy
-from pathlib import Path
 
+import _checkout  # noqa: F401
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
 
-from snn_ww import WeightHistory, WhatWhereSOM, load_dataset, plots
+from simulations.harness import FIGURES, Bench, first, run
+from snn_ww import WeightHistory, WhatWhereSOM, plots
 from snn_ww.plasticity import learning_cycle
 
-folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1] / "figures"
-data = load_dataset("sample")
-model = WhatWhereSOM.from_preset("paper", random_state=0).fit(data.train_images)
-model.label(data.train_images[:600], data.train_labels[:600])
 
-digits = data.test_images[np.unique(data.test_labels, return_index=True)[1]]
-recording = model.record(digits[[2, 5, 7]])
-fine = copy(model).set_params(dt=1e-4).record(digits[2], voltages=["what"])
-cycle = learning_cycle(copy(model).set_params(backend="brian2-runtime"), digits[5])
-sheets = Figure(figsize=(10, 4), layout="constrained")
-plots.u_matrix(model, sheets.add_subplot(1, 2, 1))
-plots.hit_map(model, data.train_images, sheets.add_subplot(1, 2, 2))
+def main(bench: Bench) -> None:
+    data = first(bench.dataset, bench.size(None, 600))
+    model = bench.new_model("paper", 0).fit(data.train_images)
+    model.label(data.train_images[:600], data.train_labels[:600])
 
-figures = {
-    "raster": plots.raster(recording),
-    "fixation": plots.raster(recording, fixation=118),
-    "competition": plots.competition(fine, "what", 118),
-    "wave": plots.wave(cycle),
-    "stdp_window": plots.stdp_window(cycle),
-    "what_features": plots.what_features(model),
-    "place_fields": plots.place_fields(model),
-    "labelled_map": plots.labelled_map(model, data.train_images),
-    "u_matrix_and_hits": sheets,
-    "winners": plots.winner_image(model, digits, data.train_images),
-    "confusion_matrix": plots.confusion_matrix(data.test_labels, model.predict(data.test_images)),
-}
-for name, figure in figures.items():
-    plots.save(figure, path := folder / f"{name}.png", overwrite=True)
-    Image.open(path).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
-        path, optimize=True
-    )
+    digits = data.test_images[np.unique(data.test_labels, return_index=True)[1]]
+    recording = model.record(digits[[2, 5, 7]])
+    fine = copy(model).set_params(dt=1e-4).record(digits[2], voltages=["what"])
+    cycle = learning_cycle(copy(model).set_params(backend="brian2-runtime"), digits[5])
+    sheets = Figure(figsize=(10, 4), layout="constrained")
+    plots.u_matrix(model, sheets.add_subplot(1, 2, 1))
+    plots.hit_map(model, data.train_images, sheets.add_subplot(1, 2, 2))
 
-history = WeightHistory(["map"], snapshots=14)
-small = WhatWhereSOM(map_shape=(12, 12), map_sigma=(6.0, 0.3), random_state=0)
-small.fit(data.train_images, history=history)
-plots.save(
-    plots.animate_map(small, history, data.train_images), folder / "organising.gif", overwrite=True
-)
+    figures = {
+        "raster": plots.raster(recording),
+        "fixation": plots.raster(recording, fixation=118),
+        "competition": plots.competition(fine, "what", 118),
+        "wave": plots.wave(cycle),
+        "stdp_window": plots.stdp_window(cycle),
+        "what_features": plots.what_features(model),
+        "place_fields": plots.place_fields(model),
+        "labelled_map": plots.labelled_map(model, data.train_images),
+        "u_matrix_and_hits": sheets,
+        "winners": plots.winner_image(model, digits, data.train_images),
+        "confusion_matrix": plots.confusion_matrix(
+            data.test_labels, model.predict(data.test_images)
+        ),
+    }
+    for name, figure in figures.items():
+        bench.write_figure(figure, bench.out / f"{name}.png")
+
+    history = WeightHistory(["map"], snapshots=14)
+    small = WhatWhereSOM(map_shape=(12, 12), map_sigma=(6.0, 0.3), random_state=0)
+    small.fit(data.train_images, history=history)
+    film = plots.animate_map(small, history, data.train_images)
+    plots.save(film, bench.out / "organising.gif", overwrite=True)
+
+
+if __name__ == "__main__":
+    run(__file__, main, out=FIGURES)

@@ -2,44 +2,43 @@
 
 from typing import Annotated
 
+import _checkout  # noqa: F401
 import numpy as np
 import typer
 
-from snn_ww import WhatWhereSOM, load_dataset
-from snn_ww.continual import auroc, novelty_auroc
-from snn_ww.evaluation import validation_split
+from simulations.experiments.continual import auroc, novelty_auroc
+from simulations.harness import Bench, mean_and_spread, run
+from snn_ww import load_dataset
 
 
 def main(
-    data: str = "mnist",
+    bench: Bench,
     other: Annotated[str, typer.Option(help="Shown to a model of all classes.")] = "fashion-mnist",
     preset: str = "continual",
     images: Annotated[int | None, typer.Option(help="Learn from at most so many.")] = None,
-    validate: Annotated[bool, typer.Option(help="Score on the last training images.")] = False,
 ) -> None:
-    dataset = validation_split(load_dataset(data)) if validate else load_dataset(data)
-    classes = np.unique(dataset.train_labels)
+    data, images = bench.dataset, images or bench.size(None, 300)
+    classes = np.unique(data.train_labels)
     for name, familiar in [
         ("one normal class", classes[:, None]),
         ("one class held out", [classes[classes != k] for k in classes]),
     ]:
         scores = [
-            novelty_auroc(WhatWhereSOM.from_preset(preset, random_state=seed), dataset, own, images)
-            for seed, own in enumerate(familiar)
+            novelty_auroc(bench.new_model(preset, seed), data, own, images)
+            for seed, own in enumerate(familiar[: bench.size(None, 2)])
         ]
-        print(
-            f"{name}: {np.mean(scores):.4f} +- {np.std(scores):.4f}",
-            np.round(scores, 3),
-            flush=True,
-        )
+        print(f"{name}: {mean_and_spread(scores):.4f}", np.round(scores, 3), flush=True)
 
-    model = WhatWhereSOM.from_preset(preset, random_state=0, false_alarm=0.05)
-    model.fit(dataset.train_images[:images], dataset.train_labels[:images])
-    both = dataset.test_images, load_dataset(other).test_images
+    model = bench.new_model(preset, 0, false_alarm=0.05)
+    model.fit(data.train_images[:images], data.train_labels[:images])
+    # The quick run has only the sample, so its foreign images are digits on their sides.
+    both = data.test_images, data.test_images.mT if bench.quick else load_dataset(other).test_images
     is_other = np.repeat([False, True], list(map(len, both)))
-    print(f"{other}: AUROC {auroc(np.concatenate(list(map(model.novelty, both))), is_other):.4f}")
+    novelty = np.concatenate(list(map(model.novelty, both)))
+    print(f"foreign images: AUROC {auroc(novelty, is_other):.4f}")
     own, foreign = (np.mean(model.predict(shown) == -1) for shown in both)
-    print(f"unknown at a false-alarm rate of 5 %: {own:.2%} of {data}, {foreign:.2%} of {other}")
+    print(f"unknown at a false-alarm rate of 5 %: {own:.2%}, and {foreign:.2%} of foreign images")
 
 
-typer.run(main)
+if __name__ == "__main__":
+    run(__file__, main, data="mnist", validate=False)

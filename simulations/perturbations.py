@@ -1,13 +1,10 @@
 """Accuracy of the latency circuit against each perturbation, and against spikes per image."""
 
-from pathlib import Path
+import _checkout  # noqa: F401
 
-import typer
-
-from snn_ww import load, load_dataset, plots
-from snn_ww.evaluation import robustness
-from snn_ww.plots.robustness import robustness_curves
-from snn_ww.support.files import write_json
+from simulations.experiments.figures.perturbations import robustness_curves
+from simulations.experiments.perturbations import robustness
+from simulations.harness import FIGURES, MODEL, Bench, run
 
 LEVELS = {
     "jitter": [0, 1e-4, 3e-4, 1e-3, 2e-3, 4e-3],
@@ -19,18 +16,13 @@ LEVELS = {
 }
 
 
-def main(
-    model: Path = Path("models/mnist.npz"),
-    data: str = "mnist",
-    images: int = 2000,
-    seeds: int = 3,
-    backend: str = "event",
-    out: Path = Path("figures"),
-) -> None:
-    trained = load(model).set_params(backend=backend, dt=1e-4)
-    rows = robustness(trained, load_dataset(data), LEVELS, images, seeds)
-    write_json(out / "perturbations.json", rows, overwrite=True)
-    plots.save(robustness_curves(rows, backend), out / "perturbations.png", overwrite=True)
+def main(bench: Bench, images: int = 2000, backend: str = "event") -> None:
+    model = bench.trained.set_params(backend=backend, dt=1e-4)
+    levels = bench.size(LEVELS, {"jitter": [0, 4e-3], "dead_cells": [0.4]})
+    rows = robustness(model, bench.dataset, levels, bench.size(images, 50), bench.seeds)
+    bench.write_json(rows)
+    bench.write_figure(robustness_curves(rows, backend))
 
 
-typer.run(main)
+if __name__ == "__main__":
+    run(__file__, main, data="mnist", model=MODEL, seeds=3, out=FIGURES)

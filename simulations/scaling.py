@@ -5,12 +5,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+import _checkout  # noqa: F401
 import numpy as np
-import typer
 from measure import peak_megabytes
 from PIL import Image
 
-from snn_ww import load_dataset
+from simulations.harness import Bench, run
 
 CASES = [(60_000, 28), (300_000, 28), (600_000, 28), (10_000, 64), (10_000, 128), (20_000, 128)]
 
@@ -24,12 +24,12 @@ def write_images(path, digits, count, side):
             file.write(Image.fromarray(digits[index % len(digits)]).resize((side, side)).tobytes())
 
 
-def main(data: str = "mnist") -> None:
-    digits = load_dataset(data).train_images
+def main(bench: Bench) -> None:
+    digits = bench.dataset.train_images
     print(
         "| Images | Size | Input MB | Seconds | ns a pixel | Peak MB |\n|---|---|---|---|---|---|"
     )
-    for count, side in CASES:
+    for count, side in bench.size(CASES, [(200, 28)]):
         with TemporaryDirectory() as folder:
             write_images(images := Path(folder, "images.npy"), digits, count, side)
             options = ["--quiet", "--data", images, "--out", Path(folder, "model.npz")]
@@ -38,12 +38,9 @@ def main(data: str = "mnist") -> None:
             memory = peak_megabytes([sys.executable, "-m", "snn_ww", "train", *options])
             seconds, pixels = perf_counter() - start, count * side * side
         cells = [f"{count:,}", f"{side} x {side}", f"{pixels / 2**20:.0f}", f"{seconds:.1f}"]
-        print(
-            "|",
-            " | ".join([*cells, f"{1e9 * seconds / pixels:.0f}", f"{memory:.0f}"]),
-            "|",
-            flush=True,
-        )
+        cells += [f"{1e9 * seconds / pixels:.0f}", f"{memory:.0f}"]
+        print("|", " | ".join(cells), "|", flush=True)
 
 
-typer.run(main)
+if __name__ == "__main__":
+    run(__file__, main, data="mnist")

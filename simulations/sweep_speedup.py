@@ -5,14 +5,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-import typer
+import _checkout  # noqa: F401
 
+from simulations.harness import Bench, run
+from simulations.harness.sweeps import QUICK
 from snn_ww.sweep import open_sweep, read_sweep
 
+SMALL = QUICK | {"labels": 50, "rbm": {"epochs": 1}, "krotov": {"epochs": 1}}
 
-def main(data: str = "mnist", trials: int = 28, workers: int = 2) -> None:
+
+def main(bench: Bench, trials: int = 28, workers: int = 2) -> None:
     path = Path(__file__).with_name("paper") / "figure4.toml"
-    sweep = read_sweep(path, {"data": data, "trials": trials})
+    sweep = read_sweep(path, {"data": bench.data} | bench.size({"trials": trials}, SMALL))
     sweep = replace(sweep, searches={"spiking": sweep.searches["spiking"]})
     seconds, accuracies = [], []
     for count in (1, workers):
@@ -27,4 +31,4 @@ def main(data: str = "mnist", trials: int = 28, workers: int = 2) -> None:
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    run(__file__, main, data="mnist")

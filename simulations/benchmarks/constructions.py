@@ -5,8 +5,8 @@ from importlib.util import find_spec
 import numpy as np
 from benchmarks.timing import least, timed, untuned
 
+from simulations.experiments.polychrony import spontaneous, synthetic
 from snn_ww import directfit, polychrony
-from snn_ww.polychrony import spontaneous, synthetic
 
 
 def estimators():

@@ -1,8 +1,10 @@
 """Anti-sparse coding: the solver, binary codes for neighbour search, recursion and symmetry."""
 
-from snn_ww.directfit.experiments import antisparse
-from snn_ww.directfit.experiments.bench import run
-from snn_ww.directfit.plots import Panel
+import _checkout  # noqa: F401
+
+from simulations.experiments.directfit import antisparse, digits
+from simulations.harness import run
+from simulations.harness.series import Panel, tabulate
 
 PANELS = {
     "saturation": Panel("m - n + 1 coefficients at the limit", "tolerance", "share of codes", "x"),
@@ -15,22 +17,24 @@ PANELS = {
 
 
 def measure(bench, seed):
-    items = bench.train(bench.size(10_000, 150), seed).codes
-    queries, few = bench.test(bench.size(500, 20), seed).codes, bench.size(50, 3)
+    train, test = digits.draw(bench, seed, bench.size(10_000, 150), bench.size(500, 20))
+    items, queries, few = train.codes, test.codes, bench.size(50, 3)
     yield from antisparse.solver(bench.size([1e-7, 1e-5, 1e-4, 1e-3], [1e-3]), few, seed)
     bits = antisparse.by_bits(bench.size([32, 40, 64, 128, 256, 512], [128]), 32)
     yield from antisparse.hashing("bits", items, queries, bits, seed)
     parts = antisparse.by_depth(bench.size([0, 1, 2, 3, 4], [2]), 256, 32)
     yield from antisparse.hashing("parts", items, queries, parts, seed)
     if not bench.quick:
-        whole = antisparse.by_bits(
-            [2 * items.shape[1]],
-            None,
-            ["anti-sparse, eq. 3", "signs, tight frame", "signs, Gaussian"],
-        )
+        coders = ["anti-sparse, eq. 3", "signs, tight frame", "signs, Gaussian"]
+        whole = antisparse.by_bits([2 * items.shape[1]], None, coders)
         yield from antisparse.hashing("whole codes", items[:2000], queries, whole, seed)
     yield from antisparse.substructure(few, seed)
     yield from antisparse.norms(few, seed)
 
 
-run("antisparse", PANELS, measure)
+def main(bench):
+    tabulate(bench, measure, PANELS)
+
+
+if __name__ == "__main__":
+    run(__file__, main, seeds=3, **digits.OPTIONS)

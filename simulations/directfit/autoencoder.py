@@ -1,8 +1,10 @@
 """The asymmetric autoencoder beside a symmetric one of as many parameters. Needs PyTorch."""
 
-from snn_ww.directfit.experiments import memory
-from snn_ww.directfit.experiments.bench import run
-from snn_ww.directfit.plots import Panel
+import _checkout  # noqa: F401
+
+from simulations.experiments.directfit import digits, memory
+from simulations.harness import run
+from simulations.harness.series import Panel, tabulate
 
 PANELS = {
     "capacity": Panel("Associative capacity", "items stored", "attractors among them", "x"),
@@ -17,7 +19,7 @@ PANELS = {
 
 
 def measure(bench, seed):
-    train, test = bench.train(1000, seed), bench.test(500, seed)
+    train, test = digits.draw(bench, seed, 1000, 500)
     networks = memory.shapes(train.halved[0].size, encoder=(64, 32), decoder=(160, 160))
     loads, steps = bench.size([32, 64, 128, 256, 512], [8]), bench.size(1500, 100)
     yield from memory.capacity(train, test, loads, networks, steps, seed)
@@ -26,4 +28,9 @@ def measure(bench, seed):
     )
 
 
-run("autoencoder", PANELS, measure)
+def main(bench):
+    tabulate(bench, measure, PANELS)
+
+
+if __name__ == "__main__":
+    run(__file__, main, seeds=3, **digits.OPTIONS)

@@ -1,8 +1,10 @@
 """Simple cells as space partitioning, the convex decomposition, complex cells as composition."""
 
-from snn_ww.directfit.experiments import cells
-from snn_ww.directfit.experiments.bench import run
-from snn_ww.directfit.plots import Panel
+import _checkout  # noqa: F401
+
+from simulations.experiments.directfit import cells, digits
+from simulations.harness import run
+from simulations.harness.series import Panel, tabulate
 
 PANELS = {
     "adaptation": Panel(
@@ -19,7 +21,7 @@ PANELS = {
 
 
 def measure(bench, seed):
-    train, test = bench.train(bench.size(5000, 100), seed), bench.test(bench.size(1000, 50), seed)
+    train, test = digits.draw(bench, seed, bench.size(5000, 100), bench.size(1000, 50))
     widths = bench.size([4, 16, 64, 256, 1024], [4, 64])
     yield from cells.adaptation(widths, bench.size(4000, 600), seed)
     yield from cells.contrast(widths, bench.size(500, 50), seed)
@@ -29,4 +31,9 @@ def measure(bench, seed):
     yield from cells.invariance(train, test, seed)
 
 
-run("cells", PANELS, measure)
+def main(bench):
+    tabulate(bench, measure, PANELS)
+
+
+if __name__ == "__main__":
+    run(__file__, main, seeds=3, **digits.OPTIONS)

@@ -1,8 +1,10 @@
 """Lemma 3, and the product-manifold forest's neighbours, clusters and escape mechanism."""
 
-from snn_ww.directfit.experiments import neighbours
-from snn_ww.directfit.experiments.bench import run
-from snn_ww.directfit.plots import Panel
+import _checkout  # noqa: F401
+
+from simulations.experiments.directfit import digits, neighbours
+from simulations.harness import run
+from simulations.harness.series import Panel, tabulate
 
 PANELS = {
     "lemma": Panel(
@@ -15,8 +17,7 @@ PANELS = {
 
 
 def measure(bench, seed):
-    train = bench.train(bench.size(60_000, 600), seed)
-    test = bench.test(bench.size(10_000, 100), seed)
+    train, test = digits.draw(bench, seed, bench.size(60_000, 600), bench.size(10_000, 100))
     queries = test.where(slice(bench.size(1000, 20)))
     yield from neighbours.lemma(
         train.codes, queries.codes[:100], bench.size([10, 100, 1000, 10_000], [10, 100])
@@ -29,4 +30,9 @@ def measure(bench, seed):
     yield from neighbours.escapes(train, test, bench.size([0, 100, 500, 1000, 2000], [0, 20]), seed)
 
 
-run("forest", PANELS, measure)
+def main(bench):
+    tabulate(bench, measure, PANELS)
+
+
+if __name__ == "__main__":
+    run(__file__, main, seeds=3, **digits.OPTIONS)

@@ -1,8 +1,10 @@
 """Recognition under rotation, illumination, occlusion and noise (section IV-C)."""
 
-from snn_ww.directfit.experiments import robustness
-from snn_ww.directfit.experiments.bench import run
-from snn_ww.directfit.plots import Panel
+import _checkout  # noqa: F401
+
+from simulations.experiments.directfit import digits, robustness
+from simulations.harness import run
+from simulations.harness.series import Panel, tabulate
 
 PANELS = {
     "rotation": Panel("Rotation", "degrees", "accuracy"),
@@ -20,9 +22,14 @@ LEVELS = {
 
 
 def measure(bench, seed):
-    train, test = bench.train(bench.size(10_000, 80), seed), bench.test(bench.size(1000, 15), seed)
+    train, test = digits.draw(bench, seed, bench.size(10_000, 80), bench.size(1000, 15))
     levels = {name: bench.size(own, [own[0], own[-1]]) for name, own in LEVELS.items()}
     yield from robustness.recognition(train, test, levels, seed)
 
 
-run("robustness", PANELS, measure)
+def main(bench):
+    tabulate(bench, measure, PANELS)
+
+
+if __name__ == "__main__":
+    run(__file__, main, seeds=3, **digits.OPTIONS)

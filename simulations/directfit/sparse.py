@@ -1,8 +1,10 @@
 """Layered thresholding and composite dictionaries, on planted codes and on digits."""
 
-from snn_ww.directfit.experiments import sparse
-from snn_ww.directfit.experiments.bench import run
-from snn_ww.directfit.plots import Panel
+import _checkout  # noqa: F401
+
+from simulations.experiments.directfit import digits, sparse
+from simulations.harness import run
+from simulations.harness.series import Panel, tabulate
 
 PANELS = {
     "layered": Panel("Equation 1 on planted codes", "planted atoms, of 32", "exact supports", "x"),
@@ -15,7 +17,7 @@ PANELS = {
 
 
 def measure(bench, seed):
-    train, test = bench.train(bench.size(5000, 60), seed), bench.test(bench.size(300, 10), seed)
+    train, test = digits.draw(bench, seed, bench.size(5000, 60), bench.size(300, 10))
     yield from sparse.layered_recovery(
         bench.size([1, 2, 4, 8, 16, 32], [1, 32]), bench.size(100, 5), seed
     )
@@ -25,4 +27,9 @@ def measure(bench, seed):
     yield from sparse.coherences([16, 64, 256, 1024], seed)
 
 
-run("sparse", PANELS, measure)
+def main(bench):
+    tabulate(bench, measure, PANELS)
+
+
+if __name__ == "__main__":
+    run(__file__, main, seeds=3, **digits.OPTIONS)

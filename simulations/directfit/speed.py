@@ -1,28 +1,19 @@
 """The forest's query rate beside brute force by BLAS and, if it is installed, FAISS."""
 
 from importlib.util import find_spec
-from pathlib import Path
 
-import typer
+import _checkout  # noqa: F401
 from threadpoolctl import threadpool_limits
 
+from simulations.experiments.directfit import digits
+from simulations.experiments.directfit.neighbours import K, brute_force, least_effort, race
+from simulations.harness import Bench, run
 from snn_ww.directfit import ProductManifoldForest
-from snn_ww.directfit.experiments.bench import Bench, results_folder, write_table
-from snn_ww.directfit.experiments.neighbours import K, brute_force, least_effort, race
 
 
-def main(
-    data: str = "mnist",
-    model: Path = Path("models/mnist.npz"),
-    threads: int = 1,
-    turns: int = 3,
-    quick: bool = False,
-    validate: bool = False,
-    out: Path | None = None,
-) -> None:
-    bench = Bench.open(data, model, quick, validate)
-    items = bench.train(bench.size(60_000, 400), 0).codes
-    queries = bench.test(bench.size(10_000, 20), 0).codes
+def main(bench: Bench, threads: int = 1, turns: int = 3) -> None:
+    train, test = digits.draw(bench, 0, bench.size(60_000, 400), bench.size(10_000, 20))
+    items, queries = train.codes, test.codes
 
     def forest():
         fitted = ProductManifoldForest(random_state=0, n_jobs=threads).fit(items)
@@ -49,9 +40,8 @@ def main(
     else:
         print("FAISS is left out: pip install faiss-cpu")
     with threadpool_limits(threads):
-        write_table(
-            results_folder(out, quick or validate) / "speed.csv", race(builders, queries, turns)
-        )
+        bench.write_table(race(builders, queries, turns))
 
 
-typer.run(main)
+if __name__ == "__main__":
+    run(__file__, main, **digits.OPTIONS)

@@ -1,12 +1,12 @@
 """What each part of `divergent` is worth, on the validation images."""
 
-from dataclasses import replace
+from collections import defaultdict
 
-import numpy as np
-import typer
+import _checkout  # noqa: F401
 
-from snn_ww import WhatWhereSOM, load_dataset
-from snn_ww.evaluation import label_budgets, label_draws, validation_split
+from simulations.experiments.labels import label_budgets
+from simulations.harness import Bench, first, mean_and_spread, run
+from snn_ww.evaluation import label_draws, validation_split
 
 WITHOUT = {
     "nothing": {},
@@ -21,23 +21,20 @@ WITHOUT = {
 }
 
 
-def main(data: str = "mnist", images: int = 2500, seeds: int = 1) -> None:
-    whole = validation_split(load_dataset(data))
-    dataset = replace(
-        whole, train_images=whole.train_images[:images], train_labels=whole.train_labels[:images]
-    )
-    for part, changes in WITHOUT.items():
-        budgets, unspread = [], []
-        for seed in range(seeds):
-            model = WhatWhereSOM.from_preset("divergent", random_state=seed, **changes)
-            budgets.append(label_budgets(model.fit(dataset.train_images), dataset))
-            if not changes:
+def main(bench: Bench, images: int = 2500) -> None:
+    data, draws = first(validation_split(bench.dataset), bench.size(images, 600)), bench.size(10, 2)
+    for part in bench.size(WITHOUT, ["nothing", "the large windows"]):
+        scores = defaultdict(list)
+        for seed in range(bench.seeds):
+            model = bench.new_model("divergent", seed, **WITHOUT[part]).fit(data.train_images)
+            for budget, accuracies in label_budgets(model, data, draws).items():
+                scores[budget] += accuracies
+            if part == "nothing":
                 del model.links_
-                unspread.append(label_draws(model, dataset))
-        scores = {name: [budget[name] for budget in budgets] for name in budgets[0]}
-        scores |= {"600 random, not spread": unspread} if unspread else {}
-        cells = (f"{k}: {100 * np.mean(v):.2f} +- {100 * np.std(v):.2f}" for k, v in scores.items())
+                scores["600 random, not spread"].extend(label_draws(model, data, draws))
+        cells = (f"{budget}: {mean_and_spread(own):.2%}" for budget, own in scores.items())
         print(f"without {part}:", "; ".join(cells), flush=True)
 
 
-typer.run(main)
+if __name__ == "__main__":
+    run(__file__, main, data="mnist", seeds=1)

@@ -3,33 +3,27 @@
 from collections import defaultdict
 from resource import RUSAGE_SELF, getrusage
 from time import perf_counter
-from typing import Annotated
 
+import _checkout  # noqa: F401
 import numpy as np
-import typer
 
-from snn_ww import WhatWhereSOM, load_dataset
-from snn_ww.evaluation import label_budgets, validation_split
+from simulations.experiments.labels import label_budgets
+from simulations.harness import Bench, first, mean_and_spread, run
 
 
-def main(
-    data: str = "mnist",
-    preset: str = "divergent",
-    seeds: int = 3,
-    validate: Annotated[bool, typer.Option(help="Score on the last training images.")] = False,
-) -> None:
-    dataset = validation_split(load_dataset(data)) if validate else load_dataset(data)
-    scores = defaultdict(list)
-    for seed in range(seeds):
+def main(bench: Bench, preset: str = "divergent") -> None:
+    data, scores = first(bench.dataset, bench.size(None, 600)), defaultdict(list)
+    for seed in range(bench.seeds):
         start = perf_counter()
-        model = WhatWhereSOM.from_preset(preset, random_state=seed).fit(dataset.train_images)
+        model = bench.new_model(preset, seed).fit(data.train_images)
         seconds, megabytes = perf_counter() - start, getrusage(RUSAGE_SELF).ru_maxrss / 1024
         print(f"seed {seed}: learned in {seconds:.0f} s and {megabytes:.0f} MB", flush=True)
-        for budget, accuracies in label_budgets(model, dataset).items():
+        for budget, accuracies in label_budgets(model, data, bench.size(10, 2)).items():
             scores[budget] += accuracies
-            print(f"  {budget}: {100 * np.mean(accuracies):.2f} %", flush=True)
+            print(f"  {budget}: {np.mean(accuracies):.2%}", flush=True)
     for budget, accuracies in scores.items():
-        print(f"{budget}: {100 * np.mean(accuracies):.2f} +- {100 * np.std(accuracies):.2f} %")
+        print(f"{budget}: {mean_and_spread(accuracies):.2%}")
 
 
-typer.run(main)
+if __name__ == "__main__":
+    run(__file__, main, data="mnist", validate=False, seeds=3)

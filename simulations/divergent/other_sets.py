@@ -1,59 +1,31 @@
 """`divergent` beside `paper`, both as shipped, on small sets that they were not made for."""
 
-from string import ascii_uppercase
-
+import _checkout  # noqa: F401
 import numpy as np
-import typer
-from matplotlib.font_manager import FontProperties, findfont
-from PIL import Image, ImageDraw, ImageFont
-from sklearn.datasets import load_digits, load_sample_images
-from sklearn.feature_extraction.image import extract_patches_2d
+from sklearn.datasets import load_digits
 
-from snn_ww import WhatWhereSOM, load_dataset
+from simulations.experiments.pictures import letters, patches
+from simulations.harness import Bench, mean_and_spread, run
+from snn_ww import load_dataset
 from snn_ww.evaluation import label_draws
 
-FAMILIES = ["DejaVu Sans", "DejaVu Serif", "DejaVu Sans Mono", "STIXGeneral", "cmr10", "cmtt10"]
 
-
-def letters(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Capitals in Matplotlib's fonts, of random size, weight and tilt, on 32 x 32 pixels."""
-    labels, pictures = rng.integers(26, size=count), []
-    for label in labels:
-        face = FontProperties(family=[rng.choice(FAMILIES)], style=rng.choice(["normal", "italic"]))
-        font, page = (
-            ImageFont.truetype(findfont(face), rng.uniform(56, 88)),
-            Image.new("L", (96, 96)),
-        )
-        place, stroke = tuple(rng.normal(48, 3, 2)), rng.integers(3)
-        ImageDraw.Draw(page).text(
-            place, ascii_uppercase[label], 255, font, "mm", stroke_width=stroke
-        )
-        pictures.append(page.rotate(rng.normal(0, 12), Image.Resampling.BILINEAR).reduce(3))
-    return np.array(pictures), labels
-
-
-def patches(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Pieces of scikit-learn's two photographs. The class is which third of which they are from."""
-    photos = [photo.mean(axis=2) / 255 for photo in load_sample_images().images]
-    bands = [band for photo in photos for band in np.array_split(photo, 3)]
-    cut = [extract_patches_2d(b, (24, 24), max_patches=count // 6, random_state=0) for b in bands]
-    return np.concatenate(cut), np.arange(6).repeat(count // 6)
-
-
-def main(fashion: str = "fashion-mnist", seeds: int = 2, labels: int = 200) -> None:
-    digits, clothes = load_digits(), load_dataset(fashion)
+def main(bench: Bench, fashion: str = "fashion-mnist", labels: int = 200) -> None:
+    digits, clothes = load_digits(), load_dataset(bench.size(fashion, "sample"))
     sets = {
         "8 x 8 digits": (digits.images / 16, digits.target),
-        "letters": letters(3000, np.random.default_rng(0)),
-        "photo patches": patches(2400),
+        "letters": letters(bench.size(3000, 300), np.random.default_rng(0)),
+        "photo patches": patches(bench.size(2400, 300)),
         "clothes": (clothes.train_images[:3000], clothes.train_labels[:3000]),
     }
+    most, draws = bench.size((None, 10), (300, 2))
     for name, (images, classes) in sets.items():
-        data = load_dataset(images, classes)
+        data = load_dataset(images[:most], classes[:most])
         for preset in ("paper", "divergent"):
-            models = (WhatWhereSOM.from_preset(preset, random_state=seed) for seed in range(seeds))
-            scores = [100 * label_draws(m.fit(data.train_images), data, 10, labels) for m in models]
-            print(f"{name}, {preset}: {np.mean(scores):.1f} +- {np.std(scores):.1f} %", flush=True)
+            models = (bench.new_model(preset, seed) for seed in range(bench.seeds))
+            scores = [label_draws(m.fit(data.train_images), data, draws, labels) for m in models]
+            print(f"{name}, {preset}: {mean_and_spread(scores):.1%}", flush=True)
 
 
-typer.run(main)
+if __name__ == "__main__":
+    run(__file__, main, seeds=2)

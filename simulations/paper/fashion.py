@@ -1,7 +1,9 @@
 """Section 4.4: Fashion-MNIST with 600 and 6,000 labels."""
 
-from snn_ww.cli.experiment import experiment, show
-from snn_ww.plots.paper import accuracy_bars
+import _checkout  # noqa: F401
+
+from simulations.experiments.figures.paper import accuracy_bars
+from simulations.harness.sweeps import run_sweep, show
 from snn_ww.sweep import select, summarise
 
 
@@ -15,4 +17,4 @@ def report(rows):
 
 
 if __name__ == "__main__":
-    experiment(__file__, report, labels=[20, 100])
+    run_sweep(__file__, report, labels=[20, 100])

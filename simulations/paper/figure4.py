@@ -1,9 +1,10 @@
 """Figure 4: how accuracy spreads over random parameters, for three encoders under the map."""
 
+import _checkout  # noqa: F401
 import numpy as np
 
-from snn_ww.cli.experiment import experiment, show
-from snn_ww.plots.paper import densities
+from simulations.experiments.figures.paper import densities
+from simulations.harness.sweeps import run_sweep, show
 from snn_ww.sweep import select, summarise
 
 ENCODERS = {"what-where": "What-Where", "rbm": "Stacked RBMs", "krotov": "Krotov & Hopfield"}
@@ -25,4 +26,4 @@ def report(rows):
 
 
 if __name__ == "__main__":
-    experiment(__file__, report, labels=50, rbm={"epochs": 1}, krotov={"epochs": 1})
+    run_sweep(__file__, report, labels=50, rbm={"epochs": 1}, krotov={"epochs": 1})

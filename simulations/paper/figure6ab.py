@@ -1,7 +1,9 @@
 """Figure 6a and 6b: the map on four kinds of features, and the CNN alone. A run needs PyTorch."""
 
-from snn_ww.cli.experiment import experiment, show
-from snn_ww.plots.paper import accuracy_bars
+import _checkout  # noqa: F401
+
+from simulations.experiments.figures.paper import accuracy_bars
+from simulations.harness.sweeps import run_sweep, show
 from snn_ww.sweep import select, summarise
 
 
@@ -20,4 +22,4 @@ def report(rows):
 
 
 if __name__ == "__main__":
-    experiment(__file__, report, labels=50)
+    run_sweep(__file__, report, labels=50)

@@ -1,7 +1,9 @@
 """Figure 6c: accuracy against the number of labels."""
 
-from snn_ww.cli.experiment import experiment, show
-from snn_ww.plots.paper import label_curve
+import _checkout  # noqa: F401
+
+from simulations.experiments.figures.paper import label_curve
+from simulations.harness.sweeps import run_sweep, show
 from snn_ww.sweep import select, summarise
 
 
@@ -11,4 +13,4 @@ def report(rows):
 
 
 if __name__ == "__main__":
-    experiment(__file__, report, sweep="figure6c_7", labels=[10, 50])
+    run_sweep(__file__, report, sweep="figure6c_7", labels=[10, 50])

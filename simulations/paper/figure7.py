@@ -1,9 +1,10 @@
 """Figure 7: the classes on the map of models/mnist.npz, and the errors of such maps."""
 
-from pathlib import Path
+import _checkout  # noqa: F401
 
+from simulations.harness import MODEL
+from simulations.harness.sweeps import run_sweep, show
 from snn_ww import load, load_dataset, plots
-from snn_ww.cli.experiment import experiment, show
 from snn_ww.sweep import select, summarise
 from snn_ww.topology import class_borders
 
@@ -12,11 +13,11 @@ def report(rows):
     once = select(rows, labels=rows[0]["labels"])  # a map's errors do not depend on its labels
     for error, style in (("quantisation_error", ".3f"), ("topographic_error", ".1%")):
         show(error, summarise(once, ["search", "backend"], error), style)
-    model = load(Path(__file__).parents[2] / "models" / "mnist.npz")
+    model = load(MODEL)
     borders = class_borders(model.cell_labels_).most_common()
     print("Borders, in cell sides:", ", ".join(f"{a}|{b} {sides}" for (a, b), sides in borders))
     return plots.labelled_map(model, load_dataset("sample").train_images)
 
 
 if __name__ == "__main__":
-    experiment(__file__, report, sweep="figure6c_7", labels=[10, 50])
+    run_sweep(__file__, report, sweep="figure6c_7", labels=[10, 50])

@@ -1,7 +1,9 @@
 """Table 1: a random search over K, f, T and N, beside the paper's best row."""
 
-from snn_ww.cli.experiment import experiment, show
-from snn_ww.plots.paper import search_panels
+import _checkout  # noqa: F401
+
+from simulations.experiments.figures.paper import search_panels
+from simulations.harness.sweeps import run_sweep, show
 from snn_ww.sweep import select, summarise
 
 SEARCHED = {
@@ -21,4 +23,4 @@ def report(rows):
 
 
 if __name__ == "__main__":
-    experiment(__file__, report, labels=50)
+    run_sweep(__file__, report, labels=50)

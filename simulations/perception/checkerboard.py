@@ -1,19 +1,20 @@
 """The checkerboard illusion, with joining strips, with cut strips, and without the board."""
 
-from pathlib import Path
+from functools import partial
 
-import typer
+import _checkout  # noqa: F401
 
-from snn_ww.perception import checkerboard, figures
-from snn_ww.perception.observers import QUICK, Plan
-from snn_ww.polychrony.outcomes import over_seeds, publish
-
-
-def main(seeds: int = 10, quick: bool = False, out: Path = Path("figures/perception")) -> None:
-    plan = QUICK if quick else Plan()
-    measures, example = over_seeds(lambda seed: checkerboard.measure(seed, plan), seeds)
-    figure = figures.checkerboard(measures, example)
-    publish(out / "checkerboard", measures, checkerboard.claims(measures), figure)
+from simulations.experiments.figures import perception as figures
+from simulations.experiments.perception import checkerboard
+from simulations.experiments.perception.observers import QUICK, Plan
+from simulations.harness import FIGURES, Bench, run
+from simulations.harness.claims import judge
 
 
-typer.run(main)
+def main(bench: Bench) -> None:
+    measure = partial(checkerboard.measure, plan=bench.size(Plan(), QUICK))
+    judge(bench, measure, checkerboard.claims, figures.checkerboard)
+
+
+if __name__ == "__main__":
+    run(__file__, main, seeds=10, out=FIGURES / "perception")

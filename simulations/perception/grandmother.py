@@ -1,23 +1,22 @@
 """Sparsity and selectivity in each layer, and for familiar and rare classes of digit."""
 
-from pathlib import Path
+from functools import partial
 
-import typer
+import _checkout  # noqa: F401
 
-from snn_ww import load_dataset
-from snn_ww.perception import figures, grandmother
-from snn_ww.polychrony.outcomes import over_seeds, publish
+from simulations.experiments.figures import perception as figures
+from simulations.experiments.perception import grandmother
+from simulations.harness import FIGURES, Bench, run
+from simulations.harness.claims import judge
 
 QUICK = grandmother.Plan(200, 100, {"what_units": 16, "what_windows": 2000, "map_shape": (5, 5)})
 
 
-def main(
-    data: str = "mnist", seeds: int = 5, quick: bool = False, out: Path = Path("figures/perception")
-) -> None:
-    images, plan = load_dataset(data), QUICK if quick else grandmother.Plan()
-    measures, example = over_seeds(lambda seed: grandmother.measure(seed, images, plan), seeds)
-    figure = figures.grandmother(measures, example)
-    publish(out / "grandmother", measures, grandmother.claims(measures), figure)
+def main(bench: Bench) -> None:
+    plan = bench.size(grandmother.Plan(), QUICK)
+    measure = partial(grandmother.measure, data=bench.dataset, plan=plan)
+    judge(bench, measure, grandmother.claims, figures.grandmother)
 
 
-typer.run(main)
+if __name__ == "__main__":
+    run(__file__, main, data="mnist", seeds=5, out=FIGURES / "perception")

@@ -1,19 +1,18 @@
 """The Kanizsa triangle as its inducers move apart, for four sizes of window."""
 
-from pathlib import Path
+import _checkout  # noqa: F401
 
-import typer
-
-from snn_ww.perception import figures, kanizsa
-from snn_ww.perception.observers import QUICK, Plan
-from snn_ww.polychrony.outcomes import over_seeds, publish
-
-
-def main(seeds: int = 5, quick: bool = False, out: Path = Path("figures/perception")) -> None:
-    plan = (QUICK, (5, 11), (1, 5, 24)) if quick else (Plan(),)
-    measures, _ = over_seeds(lambda seed: kanizsa.measure(seed, *plan), seeds)
-    figure = figures.kanizsa(measures)
-    publish(out / "kanizsa", measures, kanizsa.claims(measures), figure)
+from simulations.experiments.figures import perception as figures
+from simulations.experiments.perception import kanizsa
+from simulations.experiments.perception.observers import QUICK, Plan
+from simulations.harness import FIGURES, Bench, run
+from simulations.harness.claims import judge
 
 
-typer.run(main)
+def main(bench: Bench) -> None:
+    plan = bench.size((Plan(),), (QUICK, (5, 11), (1, 5, 24)))
+    judge(bench, lambda seed: kanizsa.measure(seed, *plan), kanizsa.claims, figures.kanizsa)
+
+
+if __name__ == "__main__":
+    run(__file__, main, seeds=5, out=FIGURES / "perception")

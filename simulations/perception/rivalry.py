@@ -1,27 +1,29 @@
 """Alternation on blends of two digits, with and without noise and adaptation."""
 
-from pathlib import Path
+import _checkout  # noqa: F401
 
-import typer
-
-from snn_ww import load
-from snn_ww.perception import figures, rivalry
-from snn_ww.polychrony.outcomes import over_seeds, publish
-from snn_ww.polychrony.trials import digits
+from simulations.experiments.figures import perception as figures
+from simulations.experiments.perception import rivalry
+from simulations.harness import FIGURES, MODEL, Bench, run
+from simulations.harness.claims import judge
 
 
-def main(
-    data: str = "mnist",
-    model: Path = Path("models/mnist.npz"),
-    seeds: int = 5,
-    validate: bool = False,
-    quick: bool = False,
-    out: Path = Path("figures/perception"),
-) -> None:
-    setting = load(model), digits(data, validate), *((2, 12) if quick else (20, 60))
-    measures, example = over_seeds(lambda seed: rivalry.measure(seed, *setting), seeds)
-    figure = figures.rivalry(measures, example)
-    publish(out / "rivalry", measures, rivalry.claims(measures), figure)
+def main(bench: Bench) -> None:
+    blends, seconds = bench.size((20, 60), (2, 12))
+
+    def measure(seed):
+        return rivalry.measure(seed, bench.trained, bench.dataset, blends, seconds)
+
+    judge(bench, measure, rivalry.claims, figures.rivalry)
 
 
-typer.run(main)
+if __name__ == "__main__":
+    run(
+        __file__,
+        main,
+        data="mnist",
+        validate=False,
+        model=MODEL,
+        seeds=5,
+        out=FIGURES / "perception",
+    )

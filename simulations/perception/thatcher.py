@@ -1,19 +1,20 @@
 """Local novelty of flipped eyes and mouths, in upright and inverted schematic faces."""
 
-from pathlib import Path
+from functools import partial
 
-import typer
+import _checkout  # noqa: F401
 
-from snn_ww.perception import figures, thatcher
-from snn_ww.perception.observers import QUICK, Plan
-from snn_ww.polychrony.outcomes import over_seeds, publish
-
-
-def main(seeds: int = 10, quick: bool = False, out: Path = Path("figures/perception")) -> None:
-    plan = QUICK if quick else Plan(shown=100)
-    measures, example = over_seeds(lambda seed: thatcher.measure(seed, plan), seeds)
-    figure = figures.thatcher(measures, example)
-    publish(out / "thatcher", measures, thatcher.claims(measures), figure)
+from simulations.experiments.figures import perception as figures
+from simulations.experiments.perception import thatcher
+from simulations.experiments.perception.observers import QUICK, Plan
+from simulations.harness import FIGURES, Bench, run
+from simulations.harness.claims import judge
 
 
-typer.run(main)
+def main(bench: Bench) -> None:
+    measure = partial(thatcher.measure, plan=bench.size(Plan(shown=100), QUICK))
+    judge(bench, measure, thatcher.claims, figures.thatcher)
+
+
+if __name__ == "__main__":
+    run(__file__, main, seeds=10, out=FIGURES / "perception")

@@ -1,28 +1,29 @@
 """Selective groups and memory against width, in divergent and convergent networks fed by digits."""
 
-from pathlib import Path
+from functools import partial
 
-import typer
+import _checkout  # noqa: F401
 
-from snn_ww import load
-from snn_ww.polychrony import divergent, figures
-from snn_ww.polychrony.outcomes import over_seeds, publish
-from snn_ww.polychrony.trials import digits
-
-
-def main(
-    data: str = "mnist",
-    model: Path = Path("models/mnist.npz"),
-    seeds: int = 5,
-    validate: bool = False,
-    quick: bool = False,
-    out: Path = Path("figures/polychrony"),
-) -> None:
-    trained, images = load(model), digits(data, validate).test_images
-    plan = divergent.Plan(widths=(20, 40), digits=10, passes=8) if quick else divergent.Plan()
-    measures, example = over_seeds(lambda s: divergent.measure(s, trained, images, plan), seeds)
-    figure = figures.divergent(measures, example)
-    publish(out / "divergent", measures, divergent.claims(measures), figure)
+from simulations.experiments.figures import polychrony as figures
+from simulations.experiments.polychrony import divergent
+from simulations.harness import FIGURES, MODEL, Bench, run
+from simulations.harness.claims import judge
 
 
-typer.run(main)
+def main(bench: Bench) -> None:
+    plan = bench.size(divergent.Plan(), divergent.Plan(widths=(20, 40), digits=10, passes=8))
+    images = bench.dataset.test_images
+    measure = partial(divergent.measure, model=bench.trained, images=images, plan=plan)
+    judge(bench, measure, divergent.claims, figures.divergent)
+
+
+if __name__ == "__main__":
+    run(
+        __file__,
+        main,
+        data="mnist",
+        validate=False,
+        model=MODEL,
+        seeds=5,
+        out=FIGURES / "polychrony",
+    )

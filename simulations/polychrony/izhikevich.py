@@ -1,30 +1,23 @@
 """Groups in Izhikevich's network after an hour of STDP, against shuffled delays and spike times."""
 
-from pathlib import Path
+import _checkout  # noqa: F401
 
-import typer
+from simulations.experiments.figures import polychrony as figures
+from simulations.experiments.polychrony import spontaneous
+from simulations.harness import FIGURES, Bench, run
+from simulations.harness.claims import judge
 
-from snn_ww.polychrony import figures, spontaneous
-from snn_ww.polychrony.outcomes import over_seeds, publish
 
+def main(bench: Bench, backend: str = "event", n_jobs: int | None = None) -> None:
+    cells, seconds, sizes = bench.size((1000, 3600, spontaneous.SIZES), (200, 2, (150, 200)))
 
-def main(
-    seeds: int = 5,
-    backend: str = "event",
-    n_jobs: int | None = None,
-    quick: bool = False,
-    out: Path = Path("figures/polychrony"),
-) -> None:
-    cells, seconds, sizes = (200, 2, (150, 200)) if quick else (1000, 3600, spontaneous.SIZES)
-
-    def run(seed):
+    def measure(seed):
         trained = spontaneous.train(seed, cells, seconds, backend)
         growth = spontaneous.growth(seed, sizes, seconds / 6, n_jobs)
         return spontaneous.measure(seed, trained, n_jobs) | growth
 
-    measures, example = over_seeds(run, seeds)
-    figure = figures.spontaneous(measures, example)
-    publish(out / "izhikevich", measures, spontaneous.claims(measures), figure)
+    judge(bench, measure, spontaneous.claims, figures.spontaneous)
 
 
-typer.run(main)
+if __name__ == "__main__":
+    run(__file__, main, seeds=5, out=FIGURES / "polychrony")

@@ -1,18 +1,20 @@
 """The finder in spikes: planted groups against jitter and repeats, and records without groups."""
 
-from pathlib import Path
+from functools import partial
 
-import typer
+import _checkout  # noqa: F401
 
-from snn_ww.polychrony import figures, validation
-from snn_ww.polychrony.outcomes import over_seeds, publish
-
-
-def main(seeds: int = 20, quick: bool = False, out: Path = Path("figures/polychrony")) -> None:
-    grid = ([0.001], [20]) if quick else (validation.JITTERS, validation.REPEATS)
-    measures, example = over_seeds(lambda seed: validation.measure(seed, *grid), seeds)
-    figure = figures.validation(measures, example)
-    publish(out / "planted", measures, validation.claims(measures), figure)
+from simulations.experiments.figures import polychrony as figures
+from simulations.experiments.polychrony import validation
+from simulations.harness import FIGURES, Bench, run
+from simulations.harness.claims import judge
 
 
-typer.run(main)
+def main(bench: Bench) -> None:
+    jitters, repeats = bench.size((validation.JITTERS, validation.REPEATS), ([0.001], [20]))
+    measure = partial(validation.measure, jitters=jitters, repeats=repeats)
+    judge(bench, measure, validation.claims, figures.validation)
+
+
+if __name__ == "__main__":
+    run(__file__, main, seeds=20, out=FIGURES / "polychrony")

@@ -22,12 +22,6 @@ def learn_atoms(x: np.ndarray, count: int, random: Any) -> np.ndarray:
     return unit_rows(directions)[0]
 
 
-def coherence(atoms: np.ndarray) -> float:
-    """The largest cosine, in magnitude, between two atoms."""
-    unit = unit_rows(atoms)[0]
-    return float(np.abs(np.triu(unit @ unit.T, 1)).max())
-
-
 def all_pairs(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The composite dictionary of section IV-A: row i * len(right) + j is [left_i, right_j]."""
     return np.hstack([np.repeat(left, len(right), axis=0), np.tile(right, (len(left), 1))])

@@ -1,1 +1,1 @@
-"""The experiments on perception that Li proposes, on trained models. See docs/perception.md."""
+"""Stimuli for experiments on perception. See docs/perception.md."""

@@ -4,7 +4,6 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
@@ -14,7 +13,6 @@ from matplotlib.animation import Animation
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from PIL import Image
 
 from snn_ww.support.files import PathLike, atomic, file_format
 
@@ -51,14 +49,6 @@ def save(figure: Figure | Axes | Animation, path: PathLike, overwrite: bool = Fa
                 file.write(film.read_bytes())
         else:
             whole_figure(figure).savefig(file, format=suffix[1:], dpi=DPI)
-
-
-def save_small(figure: Figure | Axes, path: PathLike) -> None:
-    """Replace `path` with a PNG of 64 colours, a fraction of the usual size."""
-    whole_figure(figure).savefig(full := BytesIO(), format="png", dpi=DPI)
-    picture = Image.open(full).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE)
-    with atomic(path, overwrite=True) as file:
-        picture.save(file, "png", optimize=True)
 
 
 @contextmanager

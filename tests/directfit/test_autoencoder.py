@@ -7,8 +7,8 @@ from copy import deepcopy
 import numpy as np
 import pytest
 
+from simulations.experiments.directfit.memory import shapes
 from snn_ww.directfit import AsymmetricAutoencoder
-from snn_ww.directfit.experiments.memory import shapes
 
 pytestmark = pytest.mark.slow
 

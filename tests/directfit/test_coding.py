@@ -8,9 +8,9 @@ from scipy.signal import correlate2d
 from scipy.spatial.distance import cdist
 from sklearn.exceptions import ConvergenceWarning
 
+from simulations.experiments.directfit import antisparse, sparse
 from snn_ww import directfit as df
 from snn_ww.directfit.atoms import all_pairs
-from snn_ww.directfit.experiments import antisparse, sparse
 from snn_ww.directfit.inputs import unit_rows
 from snn_ww.directfit.minimax import spread_by_simplex
 

@@ -9,8 +9,8 @@ from sklearn.datasets import make_blobs, make_circles
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
+from simulations.experiments.directfit.neighbours import brute_force
 from snn_ww.directfit import ProductManifoldForest, intersect_neighbourhoods
-from snn_ww.directfit.experiments.neighbours import brute_force
 from snn_ww.directfit.search import _cutoff
 
 few = settings(max_examples=15)

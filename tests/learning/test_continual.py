@@ -14,9 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 
+from simulations.experiments.continual import in_sequence, joined, novelty_auroc
+from simulations.experiments.figures.continual import forgetting
 from snn_ww import SpikingSOM, WeightHistory, WhatWhereSOM, load, plots
-from snn_ww.continual import in_sequence, joined, novelty_auroc
-from snn_ww.plots.growth import forgetting
 from snn_ww.stages import growth
 from snn_ww.stages.calibration import Calibration
 from snn_ww.state import Population

@@ -7,9 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from simulations.experiments.polychrony.synthetic import (
+    bursts,
+    degraded,
+    likeness,
+    poisson,
+    random_group,
+    shuffled,
+)
 from snn_ww.polychrony import Group, find_groups_in_spikes
 from snn_ww.polychrony.groups import Raster
-from snn_ww.polychrony.synthetic import bursts, degraded, likeness, poisson, random_group, shuffled
 
 CELLS, SECONDS = 40, 20
 

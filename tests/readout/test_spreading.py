@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from PIL import Image
 from sklearn.datasets import make_blobs, make_moons
 
+from simulations.experiments.labels import label_budgets
 from snn_ww import SpikingSOM, load
-from snn_ww.evaluation import label_budgets, label_draws
+from snn_ww.evaluation import label_draws
 from snn_ww.spikes import Leaders, closest
 from snn_ww.stages.links import ballots
 
@@ -37,7 +38,7 @@ def test_two_labels_at_the_far_tips_name_both_moons(moons):
     del unlinked.links_
     assert unlinked.label(x[tips], y[tips]).score(x, y) < 0.9
     np.testing.assert_allclose(unlinked.link(x).links_.strength, model.links_.strength, rtol=1e-4)
-    assert unlinked.score(x, y) < 0.9  # links take effect at the next labelling
+    assert unlinked.label(x[tips], y[tips]).score(x, y) > 0.99
 
 
 @pytest.mark.parametrize("name", ["rate", SPIKING[1]])

@@ -2,27 +2,21 @@
 
 import csv
 import re
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
+from scripts import ROOT, run_script
 
-from snn_ww.directfit.experiments.bench import summarise
-from snn_ww.directfit.experiments.robustness import DISTORTIONS
+from simulations.experiments.directfit.robustness import DISTORTIONS
+from simulations.harness.series import pooled
 
-ROOT = Path(__file__).parents[2]
 slow = pytest.mark.slow
 
 
 @pytest.fixture
-def quick(tmp_path, monkeypatch):
-    def run(name):
-        monkeypatch.chdir(ROOT)
-        monkeypatch.setattr("sys.argv", [name, "--quick", "--out", str(tmp_path)])
-        with pytest.raises(SystemExit) as ending:
-            runpy.run_path(f"simulations/directfit/{name}.py")
-        assert ending.value.code == 0
+def quick(tmp_path):
+    def run(name, *arguments):
+        assert run_script(f"directfit/{name}", "--quick", "--out", tmp_path, *arguments) == 0
         return list(csv.DictReader((tmp_path / f"{name}.csv").read_text().splitlines()))
 
     return run
@@ -49,7 +43,7 @@ def quick(tmp_path, monkeypatch):
     ],
 )
 def test_an_experiment_measures_and_draws(quick, tmp_path, name, panel, higher, lower):
-    rows = quick(name)
+    rows = quick(name, "--seeds", 1)
     means = {(row["series"], row["x"]): float(row["mean"]) for row in rows if row["panel"] == panel}
     assert means[higher] > means[lower]
     assert np.isfinite([float(row["mean"]) for row in rows]).all()
@@ -63,7 +57,7 @@ def test_the_speed_script_compares_at_a_high_recall(quick):
 
 
 def test_seeds_are_summarised():
-    rows, _ = summarise([("p", "s", 1, 2), ("p", "s", 2, 9), ("p", "s", 1, 4)])
+    rows, _ = pooled([("p", "s", 1, 2), ("p", "s", 2, 9), ("p", "s", 1, 4)])
     assert [(row["x"], row["mean"], row["sd"], row["n"]) for row in rows] == [
         (1, 3, 1, 2),
         (2, 9, 0, 1),

@@ -1,30 +1,25 @@
 """The scripts in simulations/paper: their quick modes, their tables, and the page on them."""
 
 import re
-import runpy
-import sys
-from pathlib import Path
 
 import pytest
 from PIL import Image
+from scripts import ROOT, run_script
 from sweeps import column
 
 from snn_ww.cli.sweep_table import read_table
 from snn_ww.sweep import read_sweep
 
-ROOT = Path(__file__).parents[2]
 PAPER = ROOT / "simulations" / "paper"
-SCRIPTS = sorted(path.stem for path in PAPER.glob("*.py"))
+SCRIPTS = sorted(path.stem for path in PAPER.glob("[!_]*.py"))
 
 
 @pytest.fixture
-def script(tmp_path, monkeypatch, capsys):
+def script(tmp_path, capsys):
     def run(name, *arguments):
-        monkeypatch.setattr(sys, "argv", [name, "--out", str(tmp_path), *arguments])
-        with pytest.raises(SystemExit) as stop:
-            runpy.run_path(str(PAPER / f"{name}.py"), run_name="__main__")
+        status = run_script(f"paper/{name}", "--out", tmp_path, *arguments)
         printed = capsys.readouterr()
-        assert stop.value.code == 0, printed.err
+        assert status == 0, printed.err
         with Image.open(tmp_path / f"{name}.png") as picture:
             assert len(picture.getcolors()) > 8
         return printed.out

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from simulations.experiments.perception.competition import compete
+from simulations.experiments.perception.grandmother import selectivity
+from simulations.experiments.perception.observers import winner_maps
+from simulations.experiments.perception.rivalry import dominance
 from snn_ww.data import Preprocessing
 from snn_ww.perception import stimuli
-from snn_ww.perception.competition import compete
-from snn_ww.perception.grandmother import selectivity
-from snn_ww.perception.observers import winner_maps
-from snn_ww.perception.rivalry import dominance
 from snn_ww.polychrony.groups import Raster
 from tests.simulations.test_polychrony import DIGITS, quick_results
 

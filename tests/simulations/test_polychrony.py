@@ -1,8 +1,6 @@
 """The parts of the experiments on polychrony, and each script in its quick mode."""
 
 import json
-import runpy
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,27 +8,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scripts import ROOT, run_script
 
+from simulations.experiments.polychrony import binding, divergent, spontaneous, trials
+from simulations.harness.claims import Claim, over_seeds
 from snn_ww import load
-from snn_ww.polychrony import Group, binding, divergent, layered_network, spontaneous, trials
+from snn_ww.polychrony import Group, layered_network
 from snn_ww.polychrony.groups import Raster
-from snn_ww.polychrony.outcomes import Claim, over_seeds
 
-ROOT = Path(__file__).parents[2]
 DIGITS = "--data", "sample", "--model", ROOT / "models/mnist.npz"
-
-
-def run_script(name, *arguments):
-    script = str(ROOT / "simulations" / f"{name}.py")
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as end:
-        patch.setattr(sys, "argv", [script, "--quick", *map(str, arguments)])
-        runpy.run_path(script)
-    assert end.value.code == 0
 
 
 def quick_results(name, out, *arguments):
     """The measures that a script writes for two seeds, beside its claims and its figure."""
-    run_script(name, "--seeds", 2, "--out", out, *arguments)
+    assert run_script(name, "--quick", "--seeds", 2, "--out", out, *arguments) == 0
     stem = out / Path(name).name
     with Image.open(stem.with_suffix(".png")) as picture:
         assert np.asarray(picture.convert("L")).std() > 10

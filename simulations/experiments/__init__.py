@@ -1,0 +1,1 @@
+"""The measurements and figures that the scripts in simulations/ put together."""

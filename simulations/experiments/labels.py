@@ -1,0 +1,46 @@
+"""Accuracy from few labels to all, chosen in several ways."""
+
+import numpy as np
+
+from snn_ww.data import Dataset, is_labelled
+from snn_ww.data.labels import labelled_rows
+from snn_ww.estimators import WhatWhereSOM
+from snn_ww.estimators.labelled import accuracy
+from snn_ww.evaluation import labels_of
+from snn_ww.job import LABELS, draw_labels
+from snn_ww.stages.links import ballots
+from snn_ww.stages.names import Names
+from snn_ww.support.seeds import generator
+
+SUGGESTED = 30
+
+
+def label_budgets(model: WhatWhereSOM, data: Dataset, draws: int = 10) -> dict[str, list[float]]:
+    """Test accuracy with spreading: from 600 random labels, one a class, suggested ones, and all.
+
+    This is what `label`, `suggest` and `score` give, but shows each image to the map only once.
+    """
+    (train_labels, test_labels), sheet, run = labels_of(data), model.map_, model._run()
+    links, leaders = model._new_links(data.train_images)
+    links = getattr(model, "links_", links)
+    votes = ballots(leaders, len(sheet))
+    tested = model._leaders(run, model._open(data.test_images), None, links.voters + 1)
+    seeds = range(1000 * model.seed_, 1000 * model.seed_ + draws)
+    choices = {
+        f"{LABELS} random": [draw_labels(train_labels, LABELS, seed) for seed in seeds],
+        "1 a class": [draw_each_class(train_labels, 1, seed) for seed in seeds],
+        f"{SUGGESTED} suggested": [links.suggest(sheet, leaders, SUGGESTED)],
+        "all": [labelled_rows(train_labels)],
+    }
+
+    def score(rows: np.ndarray) -> float:
+        names = Names.spread(sheet, links, votes[rows], train_labels[rows], None)
+        return accuracy(names.elected(ballots(tested, len(sheet))), test_labels)
+
+    return {budget: list(map(score, rows)) for budget, rows in choices.items()}
+
+
+def draw_each_class(labels: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """The rows of `count` random images of each class."""
+    rng, classes = generator(seed, "labels"), np.unique(labels[is_labelled(labels)])
+    return np.concatenate([rng.permutation(np.flatnonzero(labels == k))[:count] for k in classes])

@@ -1,0 +1,43 @@
+"""Accuracy and spikes of a circuit that is disturbed in one way at a time."""
+
+from copy import copy
+from typing import Any
+
+from snn_ww.data import Dataset
+from snn_ww.estimators import WhatWhereSOM
+from snn_ww.estimators.labelled import accuracy
+from snn_ww.evaluation import labels_of
+from snn_ww.job import LABELS, draw_labels
+
+
+def robustness(
+    model: WhatWhereSOM, data: Dataset, levels: dict[str, list[Any]], images: int, seeds: int
+) -> list[dict[str, Any]]:
+    """Accuracy and spikes per image at each level of each perturbation, applied one at a time.
+
+    Each seed draws its own noise, dead cells and labels. `accuracy` is with the labels that the
+    intact circuit gave the map; `relabelled`, with the same examples shown to the perturbed one.
+    """
+    train_labels, test_labels = labels_of(data)
+    shown, truth, results = data.test_images[:images], test_labels[:images], []
+    for seed in range(seeds):
+        rows = draw_labels(train_labels, LABELS, seed)
+        examples = data.train_images[rows], train_labels[rows]
+        intact = copy(model).set_params(random_state=seed).label(*examples, keep=False)
+        for name, values in levels.items():
+            for value in values:
+                perturbed = copy(intact).set_params(**{name: value})
+                votes, recording = perturbed._answers(shown).ballots, perturbed.record(shown[:20])
+                results.append(
+                    {
+                        "perturbation": name,
+                        "level": value,
+                        "seed": seed,
+                        "accuracy": accuracy(intact.names_.elected(votes), truth),
+                        "relabelled": accuracy(
+                            perturbed.label(*examples, keep=False).names_.elected(votes), truth
+                        ),
+                        "spikes": sum(map(len, recording.values())) / len(recording.images),
+                    }
+                )
+    return results

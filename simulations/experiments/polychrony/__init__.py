@@ -1,0 +1,1 @@
+"""The experiments on polychronous groups and binding. See docs/polychrony.md."""
