@@ -40,7 +40,7 @@ def label_draws(
     train_labels, test_labels = labels_of(data)
     model, scores, votes = copy(model), [], None
     for draw in range(draws):
-        rows = draw_labels(train_labels, labels, seed=1000 * model.seed_ + draw)
+        rows = draw_labels(train_labels, labels, 1000 * model.seed_ + draw, every_class=False)
         model.label(data.train_images[rows], train_labels[rows], keep=False)
         votes = model._answers(data.test_images).ballots if votes is None else votes
         scores.append(accuracy(model.names_.elected(votes), test_labels))
