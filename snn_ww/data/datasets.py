@@ -10,10 +10,11 @@ import numpy as np
 
 from snn_ww.data.arrays import Shape, as_shape, lazily
 from snn_ww.data.download import PUBLISHED, fetch
-from snn_ww.data.folders import find_label_table, find_part_folders, read_folder
+from snn_ww.data.folders import find_label_table, read_folder, with_table
 from snn_ww.data.images import Images, ImageSet
-from snn_ww.data.labels import as_labels, is_labelled
-from snn_ww.data.reader import read_images, read_labels, read_parts
+from snn_ww.data.labels import as_labels, is_labelled, labelled_by, source_of
+from snn_ww.data.listing import find_part_folders
+from snn_ww.data.reader import read_images, read_parts, with_labels
 
 SAMPLE = Path(__file__).with_name("sample.npz")
 """6,000 of MNIST's training images (Yann LeCun, Corinna Cortes and Christopher J. C. Burges)."""
@@ -33,6 +34,8 @@ class Dataset:
     train_labels: np.ndarray | None
     test_images: Images
     test_labels: np.ndarray | None
+    label_source: str = ""
+    """Where the labels came from, as a phrase such as "the subfolders of digits"."""
 
 
 def load_dataset(
@@ -44,8 +47,8 @@ def load_dataset(
     ----------
     source
         "sample" (embedded), "mnist" or "fashion-mnist" (downloaded once), a folder of IDX files,
-        an NPZ file, a folder with train/ and test/, or anything else that `read_images` takes.
-        Where the source has no test part, a shuffled fifth is held out, the same each time.
+        an NPZ file, a folder with train/ and test/ or val/, or anything else that `read_images`
+        takes. Where the source has no test part, a shuffled fifth is held out, the same each time.
     labels, image_shape
         As for `read_images`.
 
@@ -56,10 +59,11 @@ def load_dataset(
     if isinstance(source, str) and source in NAMED:
         if labels is not None:
             raise ValueError(f"expected no labels for {source!r}, which has its own, got some")
-        if source != "sample":
-            train, train_labels, test, test_labels = fetch(source)
-            return Dataset(train, train_labels.astype(np.int64), test, test_labels.astype(np.int64))
-        source = SAMPLE
+        origin = f"the data set {source}"
+        if source == "sample":
+            return replace(_load_path(SAMPLE, None, shape), label_source=origin)
+        train, y_train, test, y_test = fetch(source)
+        return Dataset(train, y_train.astype(np.int64), test, y_test.astype(np.int64), origin)
     if not isinstance(source, str | os.PathLike):
         return _hold_out(read_images(source, labels, shape))
     path = Path(source).expanduser()
@@ -72,7 +76,7 @@ def load_dataset(
 
 def _load_path(path: Path, labels: Any, shape: Shape | None) -> Dataset:
     if path.is_dir() and (folders := find_part_folders(path)):
-        return _load_folders(path, folders, labels, shape)
+        return _load_folders(path, folders, labels)
     parts = read_parts(path, shape)
     if "train" in parts and "test" in parts:
         if labels is not None:
@@ -87,20 +91,29 @@ def _load_path(path: Path, labels: Any, shape: Shape | None) -> Dataset:
     return _hold_out(read_images(only, labels, shape))
 
 
-def _load_folders(
-    path: Path, folders: dict[str, Path], labels: Any, shape: Shape | None
-) -> Dataset:
-    """Load train/ and test/, labelled each by itself or both by one table."""
-    if labels is not None or any(path.glob("*.[cCtT][sS][vV]")):
-        whole = read_folder(path, labelled=False)
-        labels = find_label_table(path, list(whole.names)) if labels is None else labels
-        if labels is not None:
-            whole = replace(whole, labels=read_labels(labels, whole.names))
-            tops = np.array([name.partition("/")[0] for name in whole.names])
-            members = {part: np.flatnonzero(tops == folders[part].name) for part in folders}
-            if all(map(len, members.values())):
-                return _join(whole.take(members["train"]), whole.take(members["test"]))
-    return _join(*(read_images(folders[part], None, shape) for part in ("train", "test")))
+def _load_folders(path: Path, folders: dict[str, Path], labels: Any) -> Dataset:
+    """Load the folders of both parts, labelled each by itself or both by one table."""
+    parts = [read_folder(folders[part], labelled=labels is None) for part in ("train", "test")]
+    inner = folders["train"].parent.relative_to(path)
+    whole = read_folder(path, labelled=False)
+    table = None
+    if labels is None:
+        table = find_label_table([path / level for level in (inner, *inner.parents)], whole.names)
+    if labels is None and table is None:
+        return _join(*parts)
+    prefixes = [f"{folders[part].relative_to(path).as_posix()}/" for part in ("train", "test")]
+    members = [np.flatnonzero(np.char.startswith(whole.names, prefix)) for prefix in prefixes]
+    if table is None:
+        whole = with_labels(whole, labels, path)
+    else:
+        own = np.full(len(whole.names), None)
+        for part, rows in zip(parts, members, strict=True):
+            # A lone subfolder beside a table only holds the images.
+            if part.labels is not None and len(set(part.labels.tolist())) > 1:
+                own[rows] = part.labels
+                whole = labelled_by(whole, as_labels(own, len(own)), source_of(part))
+        whole = with_table(whole, table)
+    return _divide(whole, *members)
 
 
 def _hold_out(found: ImageSet) -> Dataset:
@@ -112,7 +125,13 @@ def _hold_out(found: ImageSet) -> Dataset:
     n_test = max(1, n_images // 5)
     if isinstance(found.images, np.ndarray) and found.images.nbytes > _LARGEST_COPY:
         found = replace(found, images=lazily(found.images))
-    return _join(found.take(order[n_test:]), found.take(order[:n_test]))
+    return _divide(found, order[n_test:], order[:n_test])
+
+
+def _divide(found: ImageSet, train: np.ndarray, test: np.ndarray) -> Dataset:
+    """Return the data set whose parts are the images at the positions `train` and `test`."""
+    parts = found.take(train), found.take(test)
+    return _join(*(labelled_by(part, part.labels, source_of(found)) for part in parts))
 
 
 def _join(train: ImageSet, test: ImageSet) -> Dataset:
@@ -121,4 +140,8 @@ def _join(train: ImageSet, test: ImageSet) -> Dataset:
     if any(y is not None and y.dtype.kind == "U" for y in labels):
         labels = [None if y is None else as_labels(y.astype(str), len(y)) for y in labels]
     labels = [y if y is not None and is_labelled(y).any() else None for y in labels]
-    return Dataset(train.images, labels[0], test.images, labels[1])
+    sources = [
+        source_of(part) for part, y in zip((train, test), labels, strict=True) if y is not None
+    ]
+    source = " and ".join(dict.fromkeys(sources))
+    return Dataset(train.images, labels[0], test.images, labels[1], source)

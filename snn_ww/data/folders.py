@@ -1,89 +1,121 @@
 """Folders of image files, labelled by their subfolders or by a table."""
 
-import os
-import re
-import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from snn_ww.data import tables
 from snn_ww.data.images import ImageSet, LazyImages
-from snn_ww.data.label_table import labels_by_name, names_any
-from snn_ww.data.labels import labels_from_names
-from snn_ww.data.pictures import SUFFIXES, read_picture
+from snn_ww.data.joining import NameIndex, is_picture_name
+from snn_ww.data.label_table import read_label_table
+from snn_ww.data.labels import is_labelled, labelled_by, labelled_rows, labels_from_names, source_of
+from snn_ww.data.listing import PARTS, entries, find_part_folders, list_images
+from snn_ww.data.pictures import read_picture
 
-_NOT_DATA = (".", "__MACOSX", "@eaDir", "~$")
-_PARTS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+__all__ = ["find_label_table", "find_part_folders", "read_folder", "with_table"]
+
+_PREDICTIONS = {"confidence", "winner", "status"}
+"""The headings that mark the output of `snn-ww predict`."""
+
+_PASS_IT = "pass the table as labels (--label-file), or move it out of the folder"
 
 
 def read_folder(folder: Path, labelled: bool = True) -> ImageSet:
     """Return the image files under `folder`, named by their path in it, none decoded yet."""
-    names = _list_images(folder)
+    names = list_images(folder)
     if not names:
         raise ValueError(f"{folder}: expected PNG, JPEG, TIFF, BMP or IDX files, found none")
-    images = LazyImages(partial(_decode, folder, names), np.arange(len(names)))
-    if not labelled:
-        return ImageSet(images, names, None)
-    if table := find_label_table(folder, names):
-        return ImageSet(images, names, labels_by_name(table, names))
-    classes = [name.partition("/")[0] if "/" in name else "" for name in names]
-    # macOS spells an accent in a file name as two characters.
-    classes = [unicodedata.normalize("NFC", name) for name in classes]
-    return ImageSet(images, names, labels_from_names(classes) if any(classes) else None)
-
-
-def find_part_folders(folder: Path) -> dict[str, Path]:
-    """Return the subfolders for "train" and "test", or nothing unless there are both."""
-    with os.scandir(folder) as entries:
-        found = {
-            _PARTS[entry.name.lower()]: Path(entry)
-            for entry in entries
-            if entry.name.lower() in _PARTS and entry.is_dir()
-        }
-    return found if len(found) == 2 else {}
-
-
-def find_label_table(folder: Path, names: list[str]) -> Path | None:
-    """Return the CSV file in `folder` that labels the images in `names`, if there is one."""
-    tables = [path for path in sorted(folder.glob("*.[cCtT][sS][vV]")) if _is_data(path.name)]
-    tables = [path for path in tables if "predict" not in path.stem.lower()]
-    found = (
-        [path for path in tables if path.stem.lower() == "labels"]
-        or [path for path in tables if "label" in path.stem.lower()]
-        or [path for path in tables if names_any(path, names)]
+    found = ImageSet(
+        LazyImages(partial(_decode, folder, names), np.arange(len(names))), names, None
     )
+    if not labelled:
+        return found
+    levels, paths = [folder], [name.split("/")[:-1] for name in names]
+    # A lone subfolder that holds nothing but folders is an extra level, not a class.
+    while len(tops := {path[0] for path in paths if path}) == 1 and 1 not in map(len, paths):
+        levels.append(levels[-1] / tops.pop())
+        paths = [path[1:] for path in paths]
+    table = find_label_table(levels + [levels[-1] / top for top in tops if len(tops) == 1], names)
+    if tops and not (table and len(tops) == 1):
+        _check_one_level(levels[-1], paths)
+        source = f"the subfolders of {levels[-1]}"
+        labels = labels_from_names([path[0] if path else "" for path in paths], source)
+        found = labelled_by(found, labels, source)
+    return with_table(found, table) if table else found
+
+
+def find_label_table(folders: Sequence[Path], names: Sequence[str]) -> Path | None:
+    """Return the table in `folders` that labels the images in `names`, if there is one."""
+    paths = [folder / name for folder in folders for name, _ in entries(folder)]
+    paths = [path for path in paths if path.name.lower().endswith(tables.SUFFIXES)]
+    index = NameIndex(names if paths else [])
+    found = [path for path in paths if _is_label_table(path, index)]
     if len(found) > 1:
         raise ValueError(
-            f"{folder}: expected one table of labels, got {found[0].name} and {found[1].name}; "
-            "pass the right one as labels"
+            f"expected one table of labels, got {found[0]} and {found[1]}; "
+            "pass the right one as labels (--label-file)"
         )
     return found[0] if found else None
 
 
+def with_table(found: ImageSet, table: Path) -> ImageSet:
+    """Return the images with the labels of a table that lay beside them, unless theirs differ."""
+    labels, source = read_label_table(table, found.names)
+    if not (rows := labelled_rows(labels)).size:
+        return found
+    if found.labels is not None:
+        own = np.where(is_labelled(found.labels), found.labels.astype(str), "")
+        for row in rows[own[rows] != labels[rows].astype(str)]:
+            raise ValueError(
+                f"expected one source of labels, got {source_of(found)} and {source}, "
+                f"which differ on {found.names[row]}; {_PASS_IT}"
+            )
+    return labelled_by(found, labels, source)
+
+
+def _is_label_table(path: Path, index: NameIndex) -> bool:
+    """Tell whether a table holds labels. One that lists the images must say that it does."""
+    is_named = "label" in path.name.lower()
+    try:
+        rows = [cells for _, cells in tables.read_rows(path)]
+    except ValueError:
+        return is_named
+    if "predict" in path.name.lower() or any(
+        set(cells) >= _PREDICTIONS for cells in rows[: tables.HEAD]
+    ):
+        return False
+    if is_named:
+        return True
+    texts = (text for cells in rows if len(cells) > 1 for text in cells)
+    if not any(is_picture_name(text) or index.find(text) for text in texts):
+        return False
+    if not any(map(tables.label_columns, rows[: tables.HEAD])):
+        raise ValueError(f"{path} lists the images, but has no column headed 'label'; {_PASS_IT}")
+    return True
+
+
+def _check_one_level(folder: Path, paths: list[list[str]]) -> None:
+    """Refuse subfolders that could as well be batches, writers or parts as classes."""
+    pairs = sorted({(path[0], path[1]) for path in paths if len(path) > 1})
+    tops = sorted({path[0] for path in paths if path})
+    repeats = Counter(inner for _, inner in pairs)
+    inners = [inner for inner, count in repeats.items() if count > 1]
+    if len(inners) < 2:
+        inners = [inner for top, inner in pairs if top.lower() in PARTS]
+    if len(inners) > 1:
+        raise ValueError(
+            f"{folder}: expected one level of class folders, got both {', '.join(tops[:3])} and, "
+            f"inside them, {', '.join(inners[:3])}; name the folder that holds the classes, or "
+            "pass a table as labels (--label-file)"
+        )
+    if len(tops) > 1 and all(top.lower() in PARTS for top in tops):
+        raise ValueError(
+            f"{folder}: expected class folders, got the parts {' and '.join(tops)}; name one"
+        )
+
+
 def _decode(folder: Path, names: list[str], index: int) -> np.ndarray:
     return read_picture(folder / names[index])
-
-
-def _is_data(name: str) -> bool:
-    return not name.startswith(_NOT_DATA)
-
-
-def _list_images(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> list[str]:
-    """Return the images' relative paths in natural order: 2.png comes before 10.png."""
-    real = folder.resolve()
-    if real in above:
-        return []
-    with os.scandir(folder) as entries:
-        listed = [(entry.name, entry.is_dir()) for entry in entries if _is_data(entry.name)]
-    names = []
-    for name, is_folder in sorted(listed, key=lambda entry: _natural(entry[0])):
-        if is_folder:
-            names += _list_images(folder / name, f"{prefix}{name}/", (*above, real))
-        elif name.lower().endswith(SUFFIXES):
-            names.append(prefix + name)
-    return names
-
-
-def _natural(name: str) -> tuple[str, str]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name

@@ -1,146 +1,134 @@
-"""Labels in a CSV file: by file name for image files, and in order for other images."""
+"""A table of labels: which row is its header, which column names the images, which labels them."""
 
-import posixpath
-import unicodedata
-from collections import Counter
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from snn_ww.data.labels import labels_from_cells
-from snn_ww.data.pictures import SUFFIXES
-from snn_ww.data.tables import Row, cell, label_column, read_rows
+from snn_ww.data.joining import (
+    NameIndex,
+    are_positions,
+    is_picture_name,
+    join_by_name,
+    join_by_position,
+)
+from snn_ww.data.labels import is_missing, labels_from_cells, whole_number
+from snn_ww.data.tables import (
+    HEAD,
+    Row,
+    cell,
+    column_name,
+    has_index,
+    id_columns,
+    label_columns,
+    only_label_column,
+    read_rows,
+)
 
 
-class _Index:
-    """Finds the images that a cell can mean: by path, by file name, or without the extension."""
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._exact = {name: index for index, name in enumerate(names)}
-        self._paths: dict[str, list[int]] = {}
-        self._tails: dict[str, list[int]] = {}
-        for index, name in enumerate(names):
-            parts = _parts(name)
-            self._paths.setdefault("/".join(parts), []).append(index)
-            for start in range(len(parts)):
-                tail = "/".join(parts[start:])
-                for key in {tail, posixpath.splitext(tail)[0]}:
-                    self._tails.setdefault(key, []).append(index)
-
-    def find(self, text: str) -> list[int]:
-        for name in (text, text.removeprefix("'")):  # which keeps a name from being a formula
-            if name in self._exact:
-                return [self._exact[name]]
-        parts = _parts(text)
-        tails = ["/".join(parts[start:]) for start in range(len(parts))]
-        if tails and tails[0] not in self._paths and tails[0] in self._tails:
-            return self._tails[tails[0]]
-        return next((self._paths[tail] for tail in tails if tail in self._paths), [])
-
-
-def names_any(path: Path, names: Sequence[str]) -> bool:
-    """Tell whether the table at `path` mentions any of the image files in `names`."""
-    index = _Index(names)
-    return any(index.find(text) for _, cells in read_rows(path) for text in cells)
-
-
-def lists_some(path: Path, n_images: int) -> bool:
-    """Tell whether a table has a column headed "image", and rows for only some of the images."""
-    rows = [cells for _, cells in islice(read_rows(path), n_images + 1)]
-    return len(rows) <= n_images and any("image" in map(str.lower, cells) for cells in rows[:5])
-
-
-def labels_by_name(path: Path, names: Sequence[str]) -> np.ndarray:
-    """Return the label of each image file in `names`. A file that is not listed has none."""
-    rows, index = list(read_rows(path)), _Index(names)
-    name = _name_column(path, rows, index, names[0])
-    start = next(
-        i
-        for i, (_, cells) in enumerate(rows)
-        if index.find(cell(cells, name)) or cell(cells, name).lower().endswith(SUFFIXES)
-    )
-    header = rows[start - 1][1] if start and len(rows[start - 1][1]) > 1 else []
-    label = _label_column(path, header, rows[start:], name)
-    labels: dict[int, str] = {}
-    for line, cells in rows[start:]:
-        if cells == header:
-            continue
-        text, value = cell(cells, name), cell(cells, label)
-        found = index.find(text)
-        if len(found) != 1:
-            matches = " and ".join(names[i] for i in found[:2]) or "none"
-            raise ValueError(
-                f"{path}, line {line}: expected the name of one image, "
-                f"got {text!r}, which matches {matches}"
-            )
+def read_label_table(path: Path, names: Sequence[str]) -> tuple[np.ndarray, str]:
+    """Return the label of each image in `names`, and a phrase that says where they came from."""
+    index, has_ids = NameIndex(names), not are_positions(names)
+    header, rows = _split(list(read_rows(path)), len(names), index)
+    if not rows:
+        got = "only a header" if header else "an empty file"
+        raise ValueError(f"{path}: expected rows of labels, got {got}")
+    for line, cells in rows:
         if header and len(cells) > len(header):
             raise ValueError(f"{path}, line {line}: expected {len(header)} cells, got {len(cells)}")
-        if labels.setdefault(found[0], value) != value:
-            raise ValueError(
-                f"{path}, line {line}: expected one label for {text}, "
-                f"got {labels[found[0]]!r} and {value!r}"
-            )
-    return labels_from_cells([labels.get(i, "") for i in range(len(names))])
+    width = max(len(header), *(len(cells) for _, cells in rows))
+    columns = [[cell(cells, column) for _, cells in rows] for column in range(width)]
+    headed = label_columns(header)
+    others = {c: column for c, column in enumerate(columns) if c not in headed and any(column)}
+    if is_picture_name(names[0]) or (has_ids and others and width > 1):
+        key: int | None = _name_column(path, header, others, index.find, names[0])
+    else:
+        key = _number_column(header, others) if width > 1 else None
+    unheaded = [c for c in others if c != key and not _is_id(header, c)]
+    label = only_label_column(path, header, headed or unheaded)
 
-
-def labels_in_order(path: Path, n_images: int) -> np.ndarray:
-    """Return the labels of a table that has a row for each image, in their order."""
-    rows = [cells for _, cells in read_rows(path)]
-    header: list[str] = []
-    for start, cells in enumerate(rows[: max(len(rows) - n_images, 1)]):
-        above_numbers = len(rows) == start + 1 + n_images and not cells[-1].lstrip("-").isdigit()
-        above_numbers = above_numbers and all(
-            r[-1].lstrip("-").isdigit() for r in rows[start + 1 :]
-        )
-        if label_column(cells) is not None or above_numbers:
-            header, rows = cells, rows[start + 1 :]
-            break
-    width = max(map(len, rows), default=1)
-    label = label_column(header)
-    if label is None and width > 2:
-        raise ValueError(f"{path}: expected a column headed 'label', got {width} other columns")
-    label = width - 1 if label is None else label
-    if label > 0 and all(cells[0].isdecimal() for cells in rows):
-        # The first column numbers the images, and the sheet may have been sorted since.
-        rows.sort(key=lambda cells: int(cells[0]))
-    return labels_from_cells([cell(cells, label) for cells in rows])
-
-
-def _parts(name: str) -> list[str]:
-    text = unicodedata.normalize("NFC", name).casefold().replace("\\", "/")
-    return [part for part in text.split("/") if part not in ("", ".")]
-
-
-def _name_column(path: Path, rows: list[Row], index: _Index, example: str) -> int:
-    """Return the column that names most images; beside "7.png", the label 7 names one as well."""
-    named: dict[int, set[str]] = {}
-    files: Counter[int] = Counter()
-    for _, cells in rows[:1000]:
-        for column, text in enumerate(cells):
-            if index.find(text):
-                named.setdefault(column, set()).add(text)
-                files[column] += text.lower().endswith(SUFFIXES)
-    if not named:
-        got = repr(", ".join(rows[-1][1][:3])) if rows else "an empty file"
-        raise ValueError(f"{path}: expected a column of image names such as {example}, got {got}")
-    labelled = label_column(rows[0][1])
-    for _, cells in rows[:5] if not any(files.values()) else ():  # among numbers, labels name too
-        if headed := [c for c, text in enumerate(cells) if text.lower() == "image" and c in named]:
-            return headed[0]
-    return max(named, key=lambda c: (files[c], c != labelled, len(named[c]), -c))
-
-
-def _label_column(path: Path, header: list[str], rows: list[Row], name: int) -> int:
-    label = label_column(header)
-    if label is not None and label != name:
-        return label
-    filled = {column for _, cells in rows for column, text in enumerate(cells) if text}
-    others = sorted(filled - {name})
-    if len(others) != 1:
+    values = columns[label]
+    is_partial = key is not None and cell(header, key).lower() == "image" and len(rows) < len(names)
+    if key is not None and (has_ids or is_partial):
+        places = [f"{path}, line {line}" for line, _ in rows]
+        values = [value or "" for value in join_by_name(columns[key], values, names, places)]
+    elif len(rows) != len(names):
         raise ValueError(
-            f"{path}: expected one column beside the image names, or one headed 'label', "
-            f"got {len(others)}"
+            f"{path}: expected {len(names)} labels, one per image, got {len(rows)} from line "
+            f"{rows[0][0]} on; head the labels 'label', and to label only some images, give "
+            "their positions from 0 in a column headed 'image'"
         )
-    return others[0]
+    elif key is not None:
+        values = join_by_position(columns[key], values, str(path), key == 0 and has_index(header))
+    source = f"{column_name(header, label)} of {path}"
+    return labels_from_cells(values, source), source
+
+
+def _split(rows: list[Row], n_images: int, index: NameIndex) -> tuple[list[str], list[Row]]:
+    """Return the header, which is empty if there is none, and the rows below it."""
+
+    def is_data(cells: list[str]) -> bool:
+        headings = {*label_columns(cells), *id_columns(cells)}
+        texts = [text for column, text in enumerate(cells) if column not in headings]
+        return any(
+            whole_number(t) is not None or is_picture_name(t) or index.find(t) for t in texts
+        )
+
+    table = [cells for _, cells in rows]
+    is_wide = any(len(cells) > 1 for cells in table)
+    # In a single column, "y" or "digit" may be a class, so only surplus rows can be its header.
+    top = table[:HEAD] if is_wide else table[: max(len(table) - n_images, 1)]
+    for start, cells in enumerate(top, 1):
+        # pandas heads a Series that has no name with the number 0.
+        is_series = len(cells) == 2 and not cells[0] and whole_number(cells[1]) == 0
+        if is_series or (label_columns(cells) and len(cells) > is_wide and not is_data(cells)):
+            return cells, [row for row in rows[start:] if row[1] != cells]
+    data = [is_data(cells) or is_missing(cells[0]) for cells in table]
+    start = data.index(True) if any(data) else 0
+    if start == 0 or not (is_wide or all(data[start:])):
+        return [], rows
+    header = table[start - 1] if len(table[start - 1]) > is_wide else []
+    return header, [row for row in rows[start:] if row[1] != header]
+
+
+def _is_id(header: list[str], column: int) -> bool:
+    """Tell whether a column's heading rules out labels. `name` may be the name of a class."""
+    is_named = column in id_columns(header) and header[column].lower() != "name"
+    return is_named or (column == 0 and has_index(header))
+
+
+def _name_column(
+    path: Path,
+    header: list[str],
+    columns: dict[int, list[str]],
+    find: Callable[[str], list[int]],
+    example: str,
+) -> int:
+    """Return the column that names the images. Beside "7.png", any 7 could name one as well."""
+    ranks = {
+        c: (
+            any(map(is_picture_name, texts)),
+            c in id_columns(header),
+            len(set(filter(find, texts))),
+        )
+        for c, texts in columns.items()
+    }
+    best = [c for c in ranks if ranks[c] == max(ranks.values()) and any(ranks[c])]
+    if not best:
+        raise ValueError(f"{path}: expected a column of image names such as {example}, got none")
+    if label_columns(header) and len({tuple(map(str, map(find, columns[c]))) for c in best}) > 1:
+        raise ValueError(
+            f"{path}: expected one column of image names, got {column_name(header, best[0])} and "
+            f"{column_name(header, best[1])}; remove one"
+        )
+    return best[0]
+
+
+def _number_column(header: list[str], columns: dict[int, list[str]]) -> int | None:
+    """Return the column that numbers the images: the one that is headed so, or else the first."""
+    if headed := [c for c in columns if c in id_columns(header) and _is_id(header, c)]:
+        return headed[0]
+    for first, texts in columns.items():
+        are_ids = len(set(texts)) == len(texts) and None not in map(whole_number, texts)
+        return first if are_ids or not label_columns(header) else None
+    return None

@@ -2,15 +2,37 @@
 
 import math
 import re
+import unicodedata
+from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from snn_ww.data.images import ImageSet
+
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _NUMBER_CELL = re.compile(r"-?(0|(?!0)\d+)([.,]\d+)?([eE][-+]\d\d?)?")
-_EMPTY_CELL = re.compile(r"|nan|na|n/a|null|none|#[a-z/0]+[!?]|#n/a", re.IGNORECASE)
+_ERROR_CELL = re.compile(r"#[A-Z/0]+[!?]|#N/A")
+_MISSING = {"", "nan", "na", "n/a", "null", "none"}
+_MISSING_OR_CLASS = {"NA", "N/A", "n/a", "NaN", "nan", "NULL"}
+"""What programs write for a missing value. Among words, each could be a class as well."""
+
+
+@dataclass(frozen=True)
+class _Sourced(ImageSet):
+    label_source: str
+
+
+def labelled_by(found: ImageSet, labels: np.ndarray | None, source: str) -> ImageSet:
+    """Return the images with `labels`, and a phrase that says where those came from."""
+    return _Sourced(found.images, found.names, labels, source)
+
+
+def source_of(found: ImageSet) -> str:
+    """Return the phrase that says where the images' labels came from."""
+    return found.label_source if isinstance(found, _Sourced) else "the images' own"
 
 
 def as_labels(y: Any, n_images: int) -> np.ndarray:
@@ -48,26 +70,65 @@ def labelled_rows(labels: np.ndarray | None) -> np.ndarray:
     return np.empty(0, int) if labels is None else np.flatnonzero(is_labelled(labels))
 
 
-def labels_from_names(names: list[str]) -> np.ndarray:
-    """Return class names as labels: integers, if that changes the spelling of none."""
+def class_counts(labels: np.ndarray | None) -> dict[int | str, int]:
+    """Return the number of images of each class, in the order of the classes.
+
+    >>> class_counts(np.array([7, -1, 2, 7]))
+    {2: 1, 7: 2}
+    """
+    if labels is None:
+        return {}
+    classes, counts = np.unique(labels[is_labelled(labels)], return_counts=True)
+    return dict(zip(classes.tolist(), counts.tolist(), strict=True))
+
+
+def labels_from_names(names: list[str], source: str) -> np.ndarray:
+    """Return class names as labels: integers, if that changes the spelling of none.
+
+    An empty name is no label. `source` says where the names came from, for a message.
+    """
+    if "-1" in names:
+        raise _class_or_none(source, "-1")
     if all(_PLAIN_INTEGER.fullmatch(name) for name in set(names) - {""}):
         return np.array([int(name) if name else -1 for name in names], dtype=np.int64)
-    return as_labels(names, len(names))
+    # macOS spells an accent in a file name as two characters.
+    return as_labels([unicodedata.normalize("NFC", name) for name in names], len(names))
 
 
-def labels_from_cells(cells: list[str]) -> np.ndarray:
+def labels_from_cells(cells: list[str], source: str) -> np.ndarray:
     """Return a table's column as labels. Among whole numbers, "7.0" is 7 and "NA" is no label."""
-    numbers = {cell: _whole_number(cell) for cell in set(cells) if not _EMPTY_CELL.fullmatch(cell)}
+    numbers = {cell: whole_number(cell) for cell in set(cells) if not is_missing(cell)}
     if numbers and None not in numbers.values():
-        return np.array([numbers.get(cell, -1) for cell in cells], dtype=np.int64)
-    return labels_from_names(cells)
+        return labels_from_names([str(numbers.get(cell, "")) for cell in cells], source)
+    if unclear := _MISSING_OR_CLASS.intersection(cells):
+        raise _class_or_none(source, min(unclear))
+    return labels_from_names(["" if _ERROR_CELL.fullmatch(c) else c for c in cells], source)
 
 
-def _whole_number(cell: str) -> int | None:
+def is_missing(cell: str) -> bool:
+    """Tell whether a cell in a column of numbers stands for a missing value."""
+    return cell.lower() in _MISSING or bool(_ERROR_CELL.fullmatch(cell))
+
+
+def whole_number(cell: str) -> int | None:
+    """Return the whole number in a cell, such as "7", "7.0" or "7e+00", or else None."""
     if not _NUMBER_CELL.fullmatch(cell):
         return None
     number = Decimal(cell.replace(",", "."))
     return int(number) if number == int(number) and abs(number) < 2**63 else None
+
+
+def as_id(cell: str) -> str:
+    """Return an id in one spelling: "12.0", as a spreadsheet may write it, is "12"."""
+    number = whole_number(cell)
+    return cell if number is None else str(number)
+
+
+def _class_or_none(source: str, name: str) -> ValueError:
+    return ValueError(
+        f"{source}: got {name}, which could be a class or mean 'no label'; rename the class, "
+        "or leave an image without a label by an empty cell or outside the class folders"
+    )
 
 
 def _one_label(value: object) -> int | str:
@@ -77,8 +138,8 @@ def _one_label(value: object) -> int | str:
         return value
     if isinstance(value, np.generic):
         value = value.item()
-    is_missing = value is None or type(value).__name__ == "NAType"  # pandas.NA
-    if is_missing or (isinstance(value, Real) and math.isnan(value)):
+    is_none = value is None or type(value).__name__ == "NAType"  # pandas.NA
+    if is_none or (isinstance(value, Real) and math.isnan(value)):
         return -1
     if isinstance(value, int | float) and abs(value) < 2**63 and value == int(value):
         return int(value)

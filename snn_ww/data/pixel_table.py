@@ -1,9 +1,9 @@
-"""MNIST-style CSV: one image in each row, with or without its label."""
+"""MNIST-style tables: one image in each row, with or without its label."""
 
 import math
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 
@@ -11,43 +11,66 @@ import numpy as np
 
 from snn_ww.data.arrays import Shape, images_from_rows, square_shape
 from snn_ww.data.images import ImageSet, numbered
-from snn_ww.data.labels import labels_from_cells
-from snn_ww.data.tables import Row, cell, label_column, read_rows
+from snn_ww.data.labels import as_id, labelled_by, labels_from_cells, whole_number
+from snn_ww.data.tables import (
+    Row,
+    cell,
+    column_name,
+    has_index,
+    id_columns,
+    label_columns,
+    only_label_column,
+    read_rows,
+)
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan", re.IGNORECASE)
-_NAME_HEADINGS = {"", "id", "index", "name", "file", "filename", "image", "imageid", "unnamed: 0"}
+_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average", re.IGNORECASE)
 
 
-def read_pixel_table(path: Path, shape: Shape | None = None) -> ImageSet:
-    """Return the images of a CSV file, with the labels and names in it."""
+def read_pixel_table(path: Path, shape: Shape | None = None, labelled: bool = True) -> ImageSet:
+    """Return the images of a table, with the ids in it and, if `labelled`, the labels."""
     rows = read_rows(path)
     header, first = _skip_to_pixels(path, rows)
-    head = [first, *islice(rows, 199)]
     width = max(len(header), len(first[1]))
-    label, name, columns = _columns(path, header, head, width, shape)
-    pick = itemgetter(*columns)
-    shortest = max(columns) + 1
-    labels, names = [], []
-
-    def pixel_rows() -> Iterator[np.ndarray]:
-        for line, cells in chain(head, rows):
-            if cells == header:
-                continue
-            if not shortest <= len(cells) <= width:
-                raise ValueError(f"{path}, line {line}: expected {width} cells, got {len(cells)}")
-            if label is not None:
-                labels.append(cell(cells, label))
-            if name is not None:
-                names.append(cells[name])
-            yield _parse(pick(cells), f"{path}, line {line}")
-
-    values = np.stack(list(pixel_rows()))
+    ids = id_columns(header) + [0] * has_index(header)
+    pixels, candidates = _columns(f"{path}, line {first[0]}", header, width, ids, shape)
+    # Where the label is at one end or the other, both ends wait until every row is read.
+    is_open = bool(candidates) and candidates[0] in pixels
+    pixels = pixels[1:-1] if is_open else pixels
+    pick, shortest = itemgetter(*pixels), max(pixels) + 1
+    texts: dict[int, list[str]] = {column: [] for column in ids[:1] + candidates}
+    parsed = []
+    for line, cells in chain([first], rows):
+        if cells == header:
+            continue
+        if not shortest <= len(cells) <= width:
+            raise ValueError(f"{path}, line {line}: expected {width} cells, got {len(cells)}")
+        for column, kept in texts.items():
+            kept.append(cell(cells, column))
+        parsed.append(_parse(pick(cells), f"{path}, line {line}"))
+    if _SUMMARY.fullmatch(cells[0]):
+        raise ValueError(
+            f"{path}, line {line}: expected an image, got a row {cells[0]!r}; remove it"
+        )
+    values = np.stack(parsed)
+    if is_open:
+        start, end = (texts[column] for column in candidates)
+        if _label_is_first(path, start, end, values):
+            values = np.column_stack([values, _parse(end, f"{path}, last column")])
+            candidates = candidates[:1]
+        else:
+            values = np.column_stack([_parse(start, f"{path}, first column"), values])
+            candidates = candidates[1:]
     try:
         images = images_from_rows(values, shape)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
-    found = None if label is None else labels_from_cells(labels)
-    return ImageSet(images, names, found) if names else numbered(images, found)
+    found = ImageSet(images, list(map(as_id, texts[ids[0]])), None) if ids else numbered(images)
+    if not (labelled and candidates):
+        return found
+    label = only_label_column(path, header, candidates)
+    source = f"{column_name(header, label)} of {path}"
+    return labelled_by(found, labels_from_cells(texts[label], source), source)
 
 
 def _skip_to_pixels(path: Path, rows: Iterator[Row]) -> tuple[list[str], Row]:
@@ -65,37 +88,48 @@ def _skip_to_pixels(path: Path, rows: Iterator[Row]) -> tuple[list[str], Row]:
 
 
 def _columns(
-    path: Path, header: list[str], head: list[Row], width: int, shape: Shape | None
-) -> tuple[int | None, int | None, list[int]]:
-    """Return the positions of the label, of the name, and of the pixels in reading order."""
-    name = 0 if header and header[0].lower().replace("_", "") in _NAME_HEADINGS else None
-    label = label_column(header)
-    start = 0 if name is None else 1
+    place: str, header: list[str], width: int, ids: list[int], shape: Shape | None
+) -> tuple[list[int], list[int]]:
+    """Return the columns of pixels in reading order, and those that could hold the labels.
+
+    If no heading says which end of the row is the label, both ends are in both lists.
+    """
 
     def fits(n_pixels: int) -> bool:
         return bool(square_shape(n_pixels)) or (shape is not None and math.prod(shape) == n_pixels)
 
-    def without(label: int | None) -> tuple[int | None, int | None, list[int]]:
-        return label, name, [column for column in range(start, width) if column != label]
+    headed, alike = label_columns(header), _numbered_columns(header)
+    others = [column for column in range(width) if column not in ids + headed]
+    if fits(len(alike)):
+        return alike, headed or sorted(set(others) - set(alike))
+    if fits(len(others)):
+        return others, headed
+    if not headed and fits(len(others) - 1):
+        return others, [others[0], others[-1]]
+    raise ValueError(
+        f"{place}: expected a square number of pixels and at most one label, got {width} cells; "
+        "give the height and width as image_shape"
+    )
 
-    numbered_alike = _numbered_columns(header)
-    if fits(len(numbered_alike)):
-        others = sorted(set(range(start, width)) - set(numbered_alike))
-        return (others[0] if label is None and len(others) == 1 else label), name, numbered_alike
-    if label is not None or fits(width - start):
-        return without(label)
-    if not fits(width - start - 1):
-        raise ValueError(
-            f"{path}, line {head[0][0]}: expected a square number of pixels and at most one "
-            f"label, got {width - start} cells; give the height and width as image_shape"
-        )
 
-    def like_neighbour(column: int, neighbour: int) -> float:
-        return sum(cell(row, column) == cell(row, neighbour) for _, row in head) / len(head)
+def _label_is_first(path: Path, first: list[str], last: list[str], between: np.ndarray) -> bool:
+    """Tell which end of the rows is the label: a corner pixel is far closer to its neighbour."""
 
-    # The label comes first, unless that column is plainly a corner pixel and the last is not.
-    last = like_neighbour(start, start + 1) >= 0.9 and like_neighbour(width - 1, width - 2) < 0.5
-    return without(width - 1 if last else start)
+    def gaps(texts: list[str], neighbour: np.ndarray) -> np.ndarray:
+        if not all(map(_NUMBER.fullmatch, texts)):
+            return np.full(len(texts), np.inf)
+        numbers = [whole_number(text) for text in texts]
+        return np.zeros(1) if None in numbers else abs(np.array(numbers, float) - neighbour)
+
+    before, after = gaps(first, between[:, 0]), gaps(last, between[:, -1])
+    if before.mean() >= 3 * after.mean():
+        return True
+    if after.mean() >= 3 * before.mean() and np.mean(after > 0) > 0.25:
+        return False
+    raise ValueError(
+        f"{path}: either the first column or the last could be the labels; "
+        "add a header that calls one of them 'label'"
+    )
 
 
 def _numbered_columns(header: list[str]) -> list[int]:

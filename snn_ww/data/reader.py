@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ from snn_ww.data.arrays import Shape, as_shape, images_from_array, images_from_r
 from snn_ww.data.folders import find_part_folders, read_folder
 from snn_ww.data.idx import find_idx_files, read_idx
 from snn_ww.data.images import Images, ImageSet, LazyImages, numbered
-from snn_ww.data.label_table import labels_by_name, labels_in_order, lists_some
-from snn_ww.data.labels import as_labels
+from snn_ww.data.joining import is_picture_name, join_series
+from snn_ww.data.label_table import read_label_table
+from snn_ww.data.labels import as_labels, labelled_by
 from snn_ww.data.numpy_files import read_npy, read_npz
 from snn_ww.data.pixel_table import read_pixel_table
 from snn_ww.data.tables import is_table
@@ -28,24 +29,25 @@ def read_images(
     Parameters
     ----------
     source
-        An array; a Pillow image; a list of arrays, Pillow images or paths; an image, NPY, NPZ, IDX
-        or CSV file; or a folder of images. Arrays are not copied, and image files are decoded
+        An array; a Pillow image; a list of arrays, Pillow images or paths; an image, NPY, NPZ, IDX,
+        CSV or XLSX file; or a folder of images. Arrays are not copied, and image files are decoded
         only when they are indexed.
     labels
-        A sequence, or a CSV, IDX or NPY file. It replaces the source's own labels.
+        A sequence, a pandas Series, or a CSV, XLSX, IDX or NPY file. It replaces the source's own
+        labels. A table's ids and a Series' index are joined to the names of the images.
     image_shape
         Height and width of flat images. Square ones need none.
     """
     shape = None if image_shape is None else as_shape(image_shape)
     if isinstance(source, str | os.PathLike):
-        found = _read_path(existing(source), shape, labelled=labels is None)
+        found = read_path(existing(source), shape, labelled=labels is None)
     elif isinstance(source, ImageSet):
         found = source
     elif _is_picture_list(source):
         found = pictures.read_pictures(list(source))
     else:
         found = numbered(as_images(source, shape))
-    return found if labels is None else replace(found, labels=read_labels(labels, found.names))
+    return found if labels is None else with_labels(found, labels, source)
 
 
 def training_images(X: Any, shape: Sequence[int] | None = None) -> Images:
@@ -65,7 +67,7 @@ def as_images(X: Any, shape: Sequence[int] | None = None) -> Images:
     """
     shape = None if shape is None else as_shape(shape)
     if isinstance(X, str | os.PathLike):
-        return _read_path(existing(X), shape, labelled=False).images
+        return read_path(existing(X), shape, labelled=False).images
     if isinstance(X, ImageSet):
         return X.images
     if isinstance(X, LazyImages):
@@ -93,19 +95,41 @@ def _as_array(X: Any) -> np.ndarray:
 
 def read_labels(labels: Any, names: Sequence[str]) -> np.ndarray:
     """Return a label for each of the images in `names`, from a sequence or a file."""
-    if not isinstance(labels, str | os.PathLike):
-        return as_labels(labels, len(names))
-    path = existing(labels)
-    if not is_table(path):
-        values = _read_array(path)
-    elif names[0].lower().endswith(pictures.SUFFIXES) or lists_some(path, len(names)):
-        values = labels_by_name(path, names)
-    else:
-        values = labels_in_order(path, len(names))
+    return _read_labels(labels, names, None)[0]
+
+
+def with_labels(found: ImageSet, labels: Any, source: Any) -> ImageSet:
+    """Return the images that were read from `source`, with `labels` in place of their own."""
+    return labelled_by(found, *_read_labels(labels, found.names, source))
+
+
+def _read_labels(labels: Any, names: Sequence[str], source: Any) -> tuple[np.ndarray, str]:
+    """Return the labels, and a phrase that says where they came from."""
+    origin = "the labels given"
+    if isinstance(labels, str | os.PathLike):
+        if is_table(path := existing(labels)):
+            return read_label_table(path, names)
+        labels, origin = _read_array(path), str(path)
+    elif hasattr(labels, "iloc"):
+        if hasattr(source, "iloc") and set(source.index) == set(labels.index):
+            labels = labels if labels.index.equals(source.index) else labels.loc[source.index]
+            return as_labels(labels, len(names)), origin
+        if hasattr(source, "iloc") and not is_picture_name(names[0]):
+            names = list(map(str, source.index))
+        if (joined := join_series(labels, names)) is not None:
+            return as_labels(joined, len(names)), origin
+    if isinstance(source, str | os.PathLike) and existing(source).is_dir():
+        # People list a folder in either order, so labels without names are safe only if both agree.
+        for earlier, later in pairwise(names if is_picture_name(names[0]) else ()):
+            if earlier > later:
+                raise ValueError(
+                    f"{source}: {earlier} may come before or after {later}, so labels without "
+                    "names could be in either order; pass a table of file names and labels"
+                )
     try:
-        return as_labels(values, len(names))
+        return as_labels(labels, len(names)), origin
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+        raise ValueError(f"{origin}: {error}") from error
 
 
 def read_parts(path: Path, shape: Shape | None, labelled: bool = True) -> dict[str, ImageSet]:
@@ -123,15 +147,16 @@ def read_parts(path: Path, shape: Shape | None, labelled: bool = True) -> dict[s
         }
     if path.suffix.lower() != ".npz":
         return {}
-    arrays = read_npz(path)
+    arrays = read_npz(path, labelled)
     try:
-        return {
-            part: read_images(array, arrays.get((part, "labels")) if labelled else None, shape)
+        parts = {
+            part: read_images(array, arrays.get((part, "labels")), shape)
             for (part, role), array in arrays.items()
             if role == "images"
         }
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+    return {part: labelled_by(found, found.labels, str(path)) for part, found in parts.items()}
 
 
 def existing(source: str | os.PathLike[str]) -> Path:
@@ -149,7 +174,8 @@ def _is_picture_list(source: object) -> bool:
     return isinstance(source, list | tuple) and len(source) > 0 and pictures.is_picture(source[0])
 
 
-def _read_path(path: Path, shape: Shape | None, labelled: bool) -> ImageSet:
+def read_path(path: Path, shape: Shape | None, labelled: bool) -> ImageSet:
+    """Return the images of a file or folder. Unless `labelled`, no label is read or checked."""
     parts = read_parts(path, shape, labelled)
     if len(parts) > 1 or (path.is_dir() and find_part_folders(path)):
         raise ValueError(
@@ -163,7 +189,7 @@ def _read_path(path: Path, shape: Shape | None, labelled: bool) -> ImageSet:
     if path.suffix.lower() in pictures.SUFFIXES:
         return pictures.read_pictures([path])
     if is_table(path):
-        return read_pixel_table(path, shape)
+        return read_pixel_table(path, shape, labelled)
     array = _read_array(path)
     try:
         if array.ndim == 1 and path.suffix.lower() != ".npy":
@@ -180,6 +206,6 @@ def _read_array(path: Path) -> np.ndarray:
     if suffix in ("", ".gz") or "idx" in path.name.lower() or "ubyte" in suffix:
         return read_idx(path)
     raise ValueError(
-        f"{path}: expected PNG, JPEG, TIFF, BMP, NPY, NPZ, IDX or CSV images, "
-        f"or CSV, IDX or NPY labels, got a {suffix} file"
+        f"{path}: expected PNG, JPEG, TIFF, BMP, NPY, NPZ, IDX, CSV or XLSX images, "
+        f"or CSV, XLSX, IDX or NPY labels, got a {suffix} file"
     )

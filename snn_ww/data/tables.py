@@ -1,56 +1,88 @@
-"""Rows of a CSV file, as spreadsheets save it."""
+"""The rows of a CSV or XLSX file, as spreadsheets save it, and what its headings mean."""
 
 import csv
 import gzip
+import io
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz")
+from snn_ww.data.idx import read_content
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
 
 Row = tuple[int, list[str]]
 """A line number, from 1, and the cells on that line."""
 
-_LABEL_HEADINGS = {"label", "labels", "class", "classes", "target", "category", "digit", "y"}
+HEAD = 20
+"""The number of rows among which a header is looked for."""
+
+_ENCODINGS = ["utf-8", "windows-1252"]
+_LABEL = re.compile(r"(labels?|class|classes|target|category|digit|y)(id|name)?")
+_ID = re.compile(r"(image|img|file)(id|name|path)?|id|index|name|path")
 
 
 def is_table(path: Path) -> bool:
-    """Tell by its name whether `path` is a table."""
-    return path.name.lower().endswith(SUFFIXES)
+    """Tell whether `path` is a table. A gzipped file is one unless it starts as IDX does."""
+    if path.name.lower().endswith((*SUFFIXES, ".txt")):
+        return True
+    if path.suffix.lower() == ".gz" and "idx" not in path.name.lower():
+        with suppress(EOFError, gzip.BadGzipFile, zlib.error), gzip.open(path) as file:
+            return file.read(2) != b"\0\0"
+    return False
 
 
 def read_rows(path: Path) -> Iterator[Row]:
     """Yield the rows that hold anything, each without the empty cells at its end."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-            head = list(islice(file, 50))
-            reader = csv.reader(
-                chain(head, file), delimiter=_delimiter(head), skipinitialspace=True
-            )
-            for row in reader:
-                cells = list(map(str.strip, row))
-                while cells and not cells[-1]:
-                    cells.pop()
-                if cells and not (len(cells) == 1 and cells[0].startswith(("# ", "sep="))):
-                    yield reader.line_num, cells
-    except UnicodeDecodeError as error:
+    for line, row in _sheet_rows(path) if path.suffix.lower() == ".xlsx" else _text_rows(path):
+        cells = list(map(str.strip, row))
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells and not (len(cells) == 1 and cells[0].startswith(("# ", "sep=", "```"))):
+            yield line, cells
+
+
+def label_columns(header: list[str]) -> list[int]:
+    """Return the columns that are headed as labels. `label` takes precedence over `label_name`."""
+    words = [_word(heading) for heading in header]
+    found = {
+        column: match
+        for column, word in enumerate(words)
+        # Beside a column `x`, a column `y` is a coordinate.
+        if (match := _LABEL.fullmatch(word)) and not (word == "y" and "x" in words)
+    }
+    return [column for column, match in found.items() if not match[2]] or list(found)
+
+
+def id_columns(header: list[str]) -> list[int]:
+    """Return the columns that are headed as the names or ids of images."""
+    return [column for column, heading in enumerate(header) if _ID.fullmatch(_word(heading))]
+
+
+def has_index(header: list[str]) -> bool:
+    """Tell whether the first column is a data frame's index, which is saved without a heading."""
+    return bool(header) and _word(header[0]) in ("", "unnamed0")
+
+
+def only_label_column(path: Path, header: list[str], columns: list[int]) -> int:
+    """Return the one column in `columns` that could hold the labels, and refuse none or several."""
+    if len(columns) != 1:
+        got = " and ".join(column_name(header, column) for column in columns[:4]) or "none"
         raise ValueError(
-            f"{path}: expected UTF-8 text, got the byte 0x{error.object[error.start]:02x}; "
-            "save the file as CSV UTF-8"
-        ) from error
-    except (csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise ValueError(f"{path} cannot be read as CSV: {error}") from error
+            f"{path}: expected one column of labels, got {got}; "
+            "head the right one 'label', and no other as a label"
+        )
+    return columns[0]
 
 
-def label_column(header: list[str]) -> int | None:
-    """Return the position of the column that is headed like a label, if there is one."""
-    words = [heading.lower().replace("_", " ").split()[:1] for heading in header]
-    exact = [i for i, heading in enumerate(header) if heading.lower() in _LABEL_HEADINGS]
-    loose = [i for i, word in enumerate(words) if _LABEL_HEADINGS.intersection(word)]
-    return next(iter(exact + loose), None)
+def column_name(header: list[str], column: int) -> str:
+    """Return a column's heading, or else its number from 1, as a message names it."""
+    return f"column {cell(header, column) or column + 1!r}"
 
 
 def cell(cells: list[str], column: int) -> str:
@@ -58,14 +90,64 @@ def cell(cells: list[str], column: int) -> str:
     return cells[column] if column < len(cells) else ""
 
 
+def _word(heading: str) -> str:
+    return re.sub(r"[\s_:#-]", "", heading.lower())
+
+
+def _text_rows(path: Path) -> Iterator[Row]:
+    from bs4.dammit import UnicodeDammit
+
+    if not (content := read_content(path).tobytes()):
+        return
+    # A byte order mark decides, and otherwise the first of the encodings that fits every byte.
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
+    if "\0" in text:
+        raise ValueError(f"{path}: expected text, got zero bytes in it; save it as CSV UTF-8")
+    # StringIO would keep four bytes for each character of a large table of pixels.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    del content, text
+    head = list(islice(lines, 50))
+    reader = csv.reader(chain(head, lines), delimiter=_delimiter(head), skipinitialspace=True)
+    try:
+        for row in reader:
+            yield reader.line_num, row
+    except csv.Error as error:
+        raise ValueError(f"{path} cannot be read as CSV: {error}") from error
+
+
+def _sheet_rows(path: Path) -> Iterator[Row]:
+    """Yield the rows of a workbook's only sheet, or of the only one with a column of labels."""
+    from openpyxl import load_workbook
+
+    try:
+        with closing(load_workbook(path, read_only=True, data_only=True)) as book:
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # Some programs record a wrong size.
+            sheets = [sheet for sheet in book.worksheets if any(map(any, _values(sheet)))]
+            sheets = [
+                s for s in sheets if any(map(label_columns, islice(_values(s), HEAD)))
+            ] or sheets
+            if len(sheets) > 1:
+                raise ValueError(
+                    f"{path}: expected one sheet, got {sheets[0].title!r} and "
+                    f"{sheets[1].title!r}; save the right one as a file of its own"
+                )
+            yield from enumerate(_values(sheets[0]) if sheets else (), 1)
+    except (BadZipFile, KeyError, SyntaxError, zlib.error) as error:
+        raise ValueError(f"{path} cannot be read as XLSX: {error}") from error
+
+
+def _values(sheet: Any) -> Iterator[list[str]]:
+    return (["" if value is None else str(value) for value in row] for row in sheet.values)
+
+
 def _delimiter(lines: list[str]) -> str:
     """Return the delimiter that splits most lines.
 
     csv.Sniffer is misled by title rows. The comma loses ties, because beside another delimiter it
-    is a decimal mark.
+    is a decimal mark. A space counts only between numbers, as np.savetxt writes them.
     """
     unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
     counts = {mark: sum(mark in line for line in unquoted) for mark in "\t;|,"}
-    if not any(counts.values()) and lines and lines[-1].count(" ") >= 15:
-        return " "  # rows of pixels, as np.savetxt writes them
+    counts[" "] = sum(bool(re.search(r"\d +[-+]?\d", line)) for line in unquoted)
     return max(counts, key=counts.__getitem__)

@@ -64,7 +64,6 @@ def test_npy_is_memory_mapped(tmp_path):
         ([], "at least one image"),
         (np.zeros((0, 28, 28)), r"empty array of shape \(0, 28, 28\)"),
         (np.where(X == 255, np.nan, X), "got NaN at index"),
-        (X - 1.5, r"got -1.5 at index \(0, 0, 0\)"),
         (np.full((2, 5, 5), np.inf), "got inf"),
         ([X[0], X[1] * np.nan], "image 1: .*NaN"),
         (np.zeros((600, 672)), r"got shape \(600, 672\).*image_shape"),
@@ -224,3 +223,97 @@ def test_train_and_test_folders_with_one_table(tmp_path):
     (tmp_path / "labels.csv").write_text("train/a.png,4\ntrain/b.png,5\ntest/a.png,6\n")
     data = load_dataset(tmp_path)
     assert (data.train_labels.tolist(), data.test_labels.tolist()) == ([4, 5], [6])
+
+
+@pytest.mark.parametrize("level", ["", "set/", "set/v1/"])
+@pytest.mark.parametrize("part", ["val", "Valid", "validation"])
+def test_a_validation_folder_is_the_test_part_unless_there_is_one(tmp_path, level, part):
+    save(tmp_path / level, "train/a/1.png", "train/b/2.png", f"{part}/b/3.png")
+    data = load_dataset(tmp_path)
+    assert (data.train_labels.tolist(), data.test_labels.tolist()) == (["a", "b"], ["b"])
+    data = load_dataset(save(tmp_path, f"{level}test/a/4.png"))
+    assert (data.train_labels.tolist(), data.test_labels.tolist()) == (["a", "b"], ["a"])
+
+
+def test_npz_with_a_validation_part(tmp_path):
+    np.savez(tmp_path / "set.npz", x_train=X[:7], y_train=Y[:7], x_val=X[7:], y_val=Y[7:])
+    assert load_dataset(tmp_path / "set.npz").test_labels.tolist() == Y[7:].tolist()
+
+
+def test_npz_with_two_arrays_of_labels(tmp_path):
+    np.savez(tmp_path / "set.npz", images=X, labels=Y, y=Y[::-1])
+    with pytest.raises(ValueError, match="got labels and y"):
+        read_images(tmp_path / "set.npz")
+
+
+@pytest.mark.parametrize("level", ["digits", "train", "export/digits"])
+def test_extra_levels_are_not_classes(tmp_path, level):
+    save(tmp_path, f"{level}/3/a.png", f"{level}/4/a.png", "preview.png")
+    found = read_images(tmp_path)
+    assert dict(zip(found.names, found.labels.tolist(), strict=True)) == {
+        f"{level}/3/a.png": 3,
+        f"{level}/4/a.png": 4,
+        "preview.png": -1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("folders", "message"),
+    [
+        ("ana/0 ana/1 rui/0 rui/1", "both ana, rui and, inside them, 0, 1"),
+        ("train/0 train/1 extra", "both extra, train and, inside them, 0, 1"),
+        ("val test", "the parts test and val"),
+        ("train val valid", "got val and valid"),
+        ("-1 1", "got -1, which could be a class"),
+        ("-1 cat", "got -1, which could be a class"),
+    ],
+)
+def test_folders_that_could_be_read_in_two_ways_are_refused(tmp_path, folders, message):
+    save(tmp_path, *(f"{folder}/a.png" for folder in folders.split()))
+    with pytest.raises(ValueError, match=message):
+        load_dataset(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["labels.csv", "results.csv"])
+def test_predictions_are_labels_only_if_they_are_passed(tmp_path, name):
+    save(tmp_path, "a.png")
+    (tmp_path / name).write_text("image,label,confidence,winner,status\na.png,7,0.5,3,ok\n")
+    assert read_images(tmp_path).labels is None
+    assert read_images(tmp_path, tmp_path / name).labels.tolist() == [7]
+
+
+@pytest.mark.parametrize("part", ["", "train/"])
+def test_a_table_beside_class_folders_must_agree_with_them(tmp_path, part):
+    save(tmp_path, f"{part}a/1.png", f"{part}b/2.png", *["test/3.png"] * bool(part))
+    table = tmp_path / "notes.csv"
+    for labels in (("a", "b"), ("", "")):
+        table.write_text("file,label\n1.png,{}\n2.png,{}\n".format(*labels))
+        assert set(load_dataset(tmp_path).train_labels) <= {"a", "b"}
+    table.write_text("file,label\n1.png,c\n2.png,c\n")
+    with pytest.raises(ValueError, match=r"the subfolders of .* and column 'label' of .*notes"):
+        load_dataset(tmp_path)
+    assert set(load_dataset(tmp_path, table).train_labels) == {"c"}
+
+
+def test_a_table_must_say_that_it_holds_labels_and_be_the_only_one(tmp_path):
+    (save(tmp_path, "a.png") / "widths.csv").write_text("file,width\na.png,28\n")
+    with pytest.raises(ValueError, match=r"widths\.csv lists the images, but has no column"):
+        read_images(tmp_path)
+    for name in ("labels.csv", "widths.csv"):
+        (tmp_path / name).write_text("file,label\na.png,2\n")
+    with pytest.raises(ValueError, match=r"labels\.csv and .*widths\.csv"):
+        read_images(tmp_path)
+
+
+def test_labels_without_names_need_a_folder_with_one_order(tmp_path):
+    assert read_images(save(tmp_path, "1.png", "2.png"), [5, 6]).labels.tolist() == [5, 6]
+    with pytest.raises(ValueError, match=r"2\.png may come before or after 10\.png"):
+        read_images(save(tmp_path, "10.png"), [5, 6, 7])
+    assert read_images(read_images(tmp_path), [5, 6, 7]).labels.tolist() == [5, 6, 7]
+
+
+def test_a_photo_that_cannot_be_read_does_not_vanish(tmp_path):
+    (save(tmp_path, "a.png") / "b.HEIC").touch()
+    with pytest.raises(ValueError, match=r"b\.HEIC: cannot read this format"):
+        read_images(tmp_path)
+    assert read_images(save(tmp_path, "b.jpg")).names == ["a.png", "b.jpg"]
