@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from snn_ww.data import Dataset, load_dataset
-from snn_ww.data.labels import labelled_rows
+from snn_ww.data.labels import class_counts, labelled_rows
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.estimators.labelled import accuracy
 from snn_ww.support.files import PathLike
@@ -67,19 +67,47 @@ def plan_job(
     """Load the data and check the request. Keywords override the preset's parameters.
 
     `labels` is the number of training images whose label is used: by default 600, or all that
-    have one if they are fewer. `data` and `label_file` are as for `load_dataset`.
+    have one if they are fewer. Every class gets at least one. Labels that could give no result,
+    such as those of a single class, are refused. `data` and `label_file` are as for `load_dataset`.
     """
     start = perf_counter()
     model = WhatWhereSOM.from_preset(preset, **parameters)
     model._training(None)
     dataset = load_dataset(data, label_file, model.image_shape)
     if labels is None:
-        labels = min(LABELS, len(labelled_rows(dataset.train_labels)))
+        counts = class_counts(dataset.train_labels)
+        labels = min(max(LABELS, len(counts)), sum(counts.values()))
     draw_labels(dataset.train_labels, labels, seed=0)
     if not isinstance(dataset.test_images, np.ndarray):
         for _ in dataset.test_images:  # decoding finds a damaged file now, not after training
             pass
+    if labels:
+        _check_classes(dataset, labels)
     return Job(model, dataset, str(data), preset, labels, perf_counter() - start)
+
+
+def _check_classes(data: Dataset, n_labels: int) -> None:
+    """Refuse labels with which an accuracy would mean nothing."""
+    trained, tested = list(class_counts(data.train_labels)), list(class_counts(data.test_labels))
+    if len(trained) < 2:
+        others = len(data.train_images) - len(labelled_rows(data.train_labels))
+        raise ValueError(
+            f"expected at least two classes to train on, got only {trained[0]!r} from "
+            f"{data.label_source}"
+            + f", and {others:,} images with no label or with -1" * (others > 0)
+            + "; label a second class, or learn without labels (--labels 0)"
+        )
+    if n_labels < len(trained):
+        raise ValueError(
+            f"labels must be 0, or at least one for each of the {len(trained):,} classes, "
+            f"got {n_labels:,}"
+        )
+    if tested and set(trained).isdisjoint(tested):
+        raise ValueError(
+            f"expected test images of the training classes, such as {trained[0]!r}, got only "
+            f"others, such as {tested[0]!r}, from {data.label_source}; name the classes alike, "
+            "and keep test images that have no label outside subfolders"
+        )
 
 
 def run_job(job: Job, checkpoint: PathLike | None = None) -> Result:
@@ -108,14 +136,24 @@ def run_job(job: Job, checkpoint: PathLike | None = None) -> Result:
     return Result(model, predictions, metrics | job.describe() | {"versions": versions()})
 
 
-def draw_labels(labels: np.ndarray | None, count: int, seed: int) -> np.ndarray:
-    """The rows, in order, of `count` images drawn at random among those that have a label."""
+def draw_labels(
+    labels: np.ndarray | None, count: int, seed: int, every_class: bool = True
+) -> np.ndarray:
+    """The rows, in order, of `count` images drawn at random among those that have a label.
+
+    With `every_class`, a class that the draw misses takes the place of the last image drawn whose
+    class has another, as far as `count` allows. Without it the draw is the paper's.
+    """
     rows = labelled_rows(labels)
     if not 0 <= count <= len(rows):
         raise ValueError(
             f"labels must be from 0 to the number of labelled images, {len(rows):,}, got {count:,}"
         )
-    return np.sort(generator(seed, "labels").permutation(rows)[:count])
+    rows = generator(seed, "labels").permutation(rows)
+    is_repeat = np.ones(len(rows), bool)
+    if every_class and labels is not None:
+        is_repeat[np.unique(labels[rows], return_index=True)[1]] = False
+    return np.sort(rows[np.argsort(is_repeat, kind="stable")[:count]])
 
 
 def versions() -> dict[str, str]:

@@ -28,6 +28,7 @@ def run(
 
     The results are model.npz, metrics.json and report.html.
     """
+    from snn_ww.cli.classes import describe_classes
     from snn_ww.cli.outputs import claimed, folder_for, resumable
     from snn_ww.cli.results import RunFolder
     from snn_ww.job import plan_job
@@ -36,6 +37,7 @@ def run(
     job = plan_job(data, preset, labels, label_file, **given)
     with folder_for(out) as folder, claimed((files := RunFolder.at(folder)).model):
         files.check(job, overwrite)
+        echo(describe_classes(job.data))
         with resumable(folder):
             metrics = files.fill(job, overwrite).metrics
     if metrics["accuracy"] is None:

@@ -17,10 +17,12 @@ from commands import (
     save_picture,
     tiny_model,
 )
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from snn_ww import WhatWhereSOM, load, load_dataset, report
 from snn_ww.cli.outputs import claimed
-from snn_ww.job import draw_labels
+from snn_ww.job import draw_labels, plan_job
 
 RUN = ["run", "--data", "digits.npz", "--quiet", *SET_TINY]
 TRAIN = ["train", *RUN[1:]]
@@ -110,6 +112,7 @@ def test_run_replaces_a_result_only_if_asked(no_plots):
         (["--preset", "best"], "got 'best'"),
         (["--labels", 121], "120, got 121"),
         (["--labels", -1], "got -1"),
+        (["--labels", 9], "each of the 10 classes, got 9"),
         (["--data", "nowhere"], "got 'nowhere'"),
         (["--out", "digits.npz"], "expected a folder"),
         (["--out", "digits.npz/result"], "digits.npz/result: Not a directory"),
@@ -125,6 +128,35 @@ def test_a_damaged_test_image_is_found_before_training(no_training):
         picture = save_picture(Path("set", part, "7", "a.png"), digits()[0][0])
     picture.write_bytes(picture.read_bytes()[:60])
     assert "a.png" in refusal(*RUN, "--data", "set")
+
+
+def save_set(*names):
+    for name, image in zip(names, digits()[0], strict=False):
+        save_picture(Path("set", name), image)
+
+
+def test_run_says_which_classes_it_found_and_where(no_plots):
+    save_set(*(f"train/{name}.png" for name in ("a/1", "a/2", "b/3", "4")), "val/b/5.png")
+    train, val = Path("set/train"), Path("set/val")
+    assert call(*RUN, "--data", "set").stdout.splitlines()[:3] == [
+        f"2 classes, from the subfolders of {train} and the subfolders of {val}",
+        "4 training images: 'a' (2), 'b' (1), no label (1)",
+        "1 test images: 'b' (1)",
+    ]
+
+
+def test_one_class_is_no_result(no_training):
+    save_set(*(f"scans/{n}.png" for n in range(5)))
+    assert "only 'scans' from the subfolders of set" in refusal(*RUN, "--data", "set")
+    assert plan_job("set", labels=0).n_labels == 0
+    np.save("signs.npy", np.tile([-1, 1], 75))
+    with pytest.raises(ValueError, match=r"only 1 from signs\.npy, and \d+ images .* with -1"):
+        plan_job("digits.npz", label_file="signs.npy")
+
+
+def test_parts_that_share_no_class_are_no_result(no_training):
+    save_set("train/a/1.png", "train/b/2.png", "test/unknown/3.png")
+    assert "such as 'unknown'" in refusal(*RUN, "--data", "set")
 
 
 def test_two_commands_cannot_make_one_model(no_training):
@@ -156,7 +188,7 @@ def test_a_run_that_fails_after_training_resumes(no_plots, monkeypatch, step, er
         line = refusal(*RUN, "--out", "result")
     assert words in line and line.endswith("--out result")
     assert Path("result/model.npz").exists() == (step[0] is report)
-    assert "exists already" in refusal(*RUN, "--out", "result", "--labels", 7)
+    assert "exists already" in refusal(*RUN, "--out", "result", "--labels", 70)
     monkeypatch.setattr(WhatWhereSOM, "_prepare", lambda *_: pytest.fail("training began anew"))
     call(*RUN, "--out", "result")
     assert names_in(Path("result")) == RESULTS
@@ -220,3 +252,16 @@ def test_labels_are_drawn_by_seed_among_the_labelled():
     first, again, other = (draw_labels(labels, 10, seed).tolist() for seed in (0, 0, 1))
     assert first == again != other
     assert len(set(first)) == 10 and (labels[first] == 3).all()
+
+
+@settings(deadline=None, derandomize=True)
+@given(st.lists(st.integers(-1, 5), max_size=30), st.integers(0, 9), st.data())
+def test_a_draw_changes_only_to_reach_every_class(classes, seed, data):
+    labels = np.array(classes, int)
+    labelled, n_classes = np.flatnonzero(labels >= 0), len(set(classes) - {-1})
+    count = data.draw(st.integers(0, len(labelled)))
+    drawn = draw_labels(labels, count, seed)
+    assert len(set(drawn) & set(labelled)) == count
+    assert len(set(labels[drawn])) == min(count, n_classes)
+    plain = draw_labels(labels, count, seed, every_class=False)
+    assert len(set(drawn) - set(plain)) == min(count, n_classes) - len(set(labels[plain]))
