@@ -27,7 +27,9 @@ def label_budgets(model: WhatWhereSOM, data: Dataset, draws: int = 10) -> dict[s
     tested = model._leaders(run, model._open(data.test_images), None, links.voters + 1)
     seeds = range(1000 * model.seed_, 1000 * model.seed_ + draws)
     choices = {
-        f"{LABELS} random": [draw_labels(train_labels, LABELS, seed) for seed in seeds],
+        f"{LABELS} random": [
+            draw_labels(train_labels, LABELS, seed, every_class=False) for seed in seeds
+        ],
         "1 a class": [draw_each_class(train_labels, 1, seed) for seed in seeds],
         f"{SUGGESTED} suggested": [links.suggest(sheet, leaders, SUGGESTED)],
         "all": [labelled_rows(train_labels)],

@@ -3,7 +3,10 @@
 from copy import copy
 from typing import Any
 
+import numpy as np
+
 from snn_ww.data import Dataset
+from snn_ww.data.sampling import fair_order, is_fair
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.estimators.labelled import accuracy
 from snn_ww.evaluation import labels_of
@@ -19,9 +22,12 @@ def robustness(
     intact circuit gave the map; `relabelled`, with the same examples shown to the perturbed one.
     """
     train_labels, test_labels = labels_of(data)
-    shown, truth, results = data.test_images[:images], test_labels[:images], []
+    chosen = np.arange(len(test_labels))[:images]
+    if not is_fair(test_labels, test_labels[chosen]):
+        chosen = fair_order(test_labels)[:images]
+    shown, truth, results = data.test_images[chosen], test_labels[chosen], []
     for seed in range(seeds):
-        rows = draw_labels(train_labels, LABELS, seed)
+        rows = draw_labels(train_labels, LABELS, seed, every_class=False)
         examples = data.train_images[rows], train_labels[rows]
         intact = copy(model).set_params(random_state=seed).label(*examples, keep=False)
         for name, values in levels.items():
