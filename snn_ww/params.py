@@ -6,8 +6,6 @@ from math import isclose, isfinite, prod
 from numbers import Integral, Real
 from typing import Any
 
-from numpy.random import RandomState
-
 from snn_ww.support import limits
 
 PHASE = 0.01
@@ -77,6 +75,13 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
+STEERING = (
+    *("preprocess", "false_alarm", "labelling"),
+    *("what_windows", "what_rate", "map_rate", "map_sigma", "stream_length"),
+)
+"""Besides the simulation's, the parameters that may change on a trained model. They steer its next
+answer, labelling or `partial_fit`."""
+
 Rule = tuple[str, Callable[[Any], bool]]
 
 
@@ -113,6 +118,12 @@ def _optional(rule: Rule) -> Rule:
     return f"None or {rule[0]}", lambda v: v is None or rule[1](v)
 
 
+def _is_seed(value: Any) -> bool:
+    from numpy.random import RandomState  # here, so that --help does not wait for NumPy
+
+    return isinstance(value, RandomState) or _whole(0)[1](value)
+
+
 def _param(default: Any, rule: Rule) -> Any:
     return field(default=default, metadata={"rule": rule})
 
@@ -132,13 +143,7 @@ class Simulation:
     spike_loss: float = _param(0.0, _number(0, 1))
     dead_cells: float = _param(0.0, _number(0, 0.99))
     weight_bits: int | None = _param(None, _optional(_whole(1, 32)))
-    random_state: int | RandomState | None = _param(  # noqa: RUF009
-        None,
-        (
-            "None, an integer >= 0 or a RandomState",
-            lambda v: isinstance(v, RandomState) or _optional(_whole(0))[1](v),
-        ),
-    )
+    random_state: Any = _param(None, _optional(("an integer >= 0 or a RandomState", _is_seed)))  # noqa: RUF009
     n_jobs: int | None = _param(
         None, ("None, -1 or an integer >= 1", lambda v: v in (None, -1) or _whole(1)[1](v))
     )
@@ -147,6 +152,12 @@ class Simulation:
     def perturbations(self) -> list[str]:
         """Names of the perturbations that are switched on."""
         return [name for name in PERTURBATIONS if getattr(self, name)]
+
+    def unused(self) -> dict[str, str]:
+        """The parameters that the other ones leave without effect, each with the reason."""
+        if self.coding == "poisson":
+            return {}
+        return dict.fromkeys(("fixation_time", "map_time"), "in the latency coding")
 
     def check(self) -> None:
         """Raise ValueError for the first impossible parameter."""
@@ -214,6 +225,18 @@ class EncoderParams(Simulation):
         """The place cells on grids, or the least that the paper's encoder has."""
         return sum(units * max(grid, 1) ** 2 for _, units, grid in self.branches)
 
+    def unused(self) -> dict[str, str]:
+        unused = super().unused()
+        if self.place_grid is None:
+            unused |= dict.fromkeys(("margin", "whitening", "object_frame"), "without a place_grid")
+        else:
+            unused |= dict.fromkeys(("where_samples", "place_cells"), "with a place_grid")
+        if self.where_learning == "online":
+            unused["where_samples"] = "with where_learning='online'"
+        if not self.slow_features:
+            unused |= dict.fromkeys(("eye_movement", "neighbours"), "without slow_features")
+        return unused
+
     def check(self) -> None:
         super().check()
         windows = [window for window, _, _ in self.branches]
@@ -250,6 +273,10 @@ class MapParams(Simulation):
     voters: int = _param(1, _whole(1, 64))
     labelling: str = _param("frequency", _choice("frequency", "paper"))
     false_alarm: float | None = _param(None, _optional(_number(1e-4, 0.99)))
+
+    def unused(self) -> dict[str, str]:
+        schedule = ("map_rate", "map_sigma", "stream_length") if self.growth else ()
+        return super().unused() | dict.fromkeys(schedule, "with growth")
 
     def check(self) -> None:
         super().check()

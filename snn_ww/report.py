@@ -135,7 +135,9 @@ def _rasters(model: Any, images: Images) -> list[Picture]:
 
 def _intact(model: Any) -> Any:
     """A copy on the fastest circuit, whatever the model runs on."""
-    return copy(model).set_params(backend="event", coding="latency", verbose=False, **INTACT)
+    times = {name: getattr(type(model), name) for name in ("fixation_time", "map_time")}
+    intact = copy(model).set_params(**INTACT, **times)
+    return intact.set_params(backend="event", coding="latency", verbose=False)
 
 
 def _map(model: Any, images: Images) -> Picture:

@@ -161,7 +161,9 @@ class LabelledMap(ClassifierMixin, Estimator, MapParams):
     def _example_distances(self, run: Run, vectors: np.ndarray) -> Iterator[np.ndarray]:
         for batch in slices(len(vectors), 256):
             x = vectors[batch].astype(np.float32)
-            yield np.where(x.any(axis=1)[:, None], run.backend.distances(self.map_, x), np.inf)
+            yield np.where(
+                x.any(axis=1, keepdims=True), run.backend.distances(self.map_, x), np.inf
+            )
 
     def link(self, X: Any) -> Self:
         """Learn lateral links from inputs without labels, for labels to spread along.

@@ -98,8 +98,6 @@ class TrainedMap(LabelledMap):
         anneals. Any `classes` are in `classes_` from the first label on, and others may follow.
         """
         run = self._training(history, getattr(self, "seed_", None))
-        if hasattr(self, "map_"):
-            self._require_same_map()
         if y is not None:
             y = class_labels(y, len(self._open(X) if hasattr(self, "seed_") else self._open_new(X)))
         if (
@@ -136,17 +134,22 @@ class TrainedMap(LabelledMap):
             rows, weights = latest_examples(labels, np.ones(len(labels)))
             self.examples_ = Examples(self._cell_vectors()[rows], labels[rows], weights)
 
+    def _require_same_structure(self, *checked: str) -> None:
+        """A map that grows may get more rows, and another `growth`."""
+        if hasattr(self, "growth_"):
+            self._require_same_map()
+            checked += ("map_shape", "growth")
+        super()._require_same_structure(*checked)
+
     def _require_same_map(self) -> None:
-        if bool(self.growth) != hasattr(self, "growth_"):
+        if not self.growth:
             raise ValueError(
-                f"expected growth to be {'None' if self.growth else 'a number'}, as in the "
-                f"training so far, got {self.growth}: call fit to start afresh"
+                "expected growth to be a number, as in the training so far, got None: "
+                "call fit to start afresh"
             )
         if self.map_shape is not None:
             rows, columns = self.map_.shape
-            self._require_unchanged(
-                map_shape=(max(rows, self.map_shape[0]) if self.growth else rows, columns)
-            )
+            self._require_unchanged(map_shape=(max(rows, self.map_shape[0]), columns))
 
     def _seed_map(self, run: Run, x: np.ndarray, count: int) -> None:
         sheet.check_size(self, x.shape[1])
@@ -200,8 +203,8 @@ class TrainedMap(LabelledMap):
     ) -> None:
         job = self._fingerprint(inputs) if checkpoint else ""
         learned, done = self._resume(checkpoint, job)
-        run = self._training(history, learned.get("seed"))
         self._restore(learned)
+        run = self._training(history, learned.get("seed"))
         held = None
         if self.false_alarm:
             inputs, held = (inputs[r] for r in hold_out(run.seed, len(inputs), self.false_alarm))

@@ -89,6 +89,11 @@ def seed_encoder(params: EncoderParams, seed: int, windows: np.ndarray) -> Encod
 
 
 def train_encoder(run: Run, params: EncoderParams, form: Preprocessing, images: Images) -> Encoder:
+    if params.where_learning == "em" and params.place_cells != EncoderParams.place_cells:
+        raise ValueError(
+            "place_cells has no effect in fit with where_learning='em': expected its default, "
+            f"{EncoderParams.place_cells}, got {params.place_cells}"
+        )
     pixels, shown = prod(form.shape), study(run.seed, form, images)
     windows = draw_windows(run.seed, shown, partial(_windows, params), params.what_windows)
     encoder = seed_encoder(params, run.seed, windows)

@@ -66,7 +66,7 @@ def test_the_whole_chain_in_one_network_fires_as_recorded(sample, numpy_target, 
     model = WhatWhereSOM(
         window=3, what_units=8, what_windows=1000, map_shape=(3, 4), random_state=0
     )
-    model.fit(images).set_params(coding=coding, fixation_time=0.1)
+    model.fit(images).set_params(coding=coding, fixation_time=0.1 if coding == "poisson" else 0.12)
     network, expected = model.brian2_network(images[:2]), model.record(images[:2])
     monitors = {name: b2.SpikeMonitor(network[name]) for name in ("what", "where", "map")}
     network.add(monitors.values())

@@ -65,6 +65,7 @@ def test_round_trip(kind, tmp_path):
 @pytest.mark.parametrize("kind", [WhatWhereSOM, WhatWhereEncoder, SpikingSOM])
 def test_a_saved_stream_goes_on_as_it_would_have(kind, tmp_path):
     own = {name: value for name, value in TINY.items() if name in kind().get_params()}
+    own.pop("where_samples", None)  # a stream learns its place fields online
     x = VECTORS if kind is SpikingSOM else digits()[0][:60]
     model = kind.from_preset("stream", **own, random_state=0).partial_fit(x[:30])
     model.save(tmp_path / "half.npz")
