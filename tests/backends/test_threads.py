@@ -15,7 +15,8 @@ import numpy as np
 from snn_ww import SpikingSOM, load
 
 def weights(backend, coding="latency"):
-    settings = {"map_shape": (1, 2), "epochs": 1, "map_time": 0.02, "random_state": 0}
+    settings = {"map_shape": (1, 2), "epochs": 1, "random_state": 0}
+    settings |= {"map_time": 0.02} if coding == "poisson" else {}
     return SpikingSOM(backend=backend, coding=coding, **settings).fit(np.eye(2)).weights_
 
 threads, set_handler = ThreadPoolExecutor(3), signal.signal
