@@ -40,6 +40,8 @@ ARRAYS: dict[str, tuple[Any, ...]] = {
     "growth/load": (_REAL, "map cells"),
     "growth/radius": (_REAL, "map cells"),
     "calibration/novelties": (_REAL, "familiar inputs"),
+    "fingerprints/values": (("u8",), "learned images"),
+    "label_fingerprints/values": (("u8",), "labelled images"),
 }
 """Each array's types and axes. Axes of one name have one length."""
 

@@ -13,6 +13,7 @@ from numpy.lib.npyio import NpzFile
 
 from snn_ww import integrity
 from snn_ww.data import Preprocessing
+from snn_ww.data.fingerprints import Record
 from snn_ww.stages.calibration import Calibration
 from snn_ww.stages.encoder import Encoder
 from snn_ww.stages.growth import Growth
@@ -38,6 +39,8 @@ PARTS = {
     "calibration": Calibration,
     "names": Names,
     "examples": Examples,
+    "fingerprints": Record,
+    "label_fingerprints": Record,
     "preprocessing": Preprocessing,
     "units": Units,
 }

@@ -1,9 +1,6 @@
-"""A record of which images a model has seen, in eight bytes for each.
+"""A record of which images a model has seen, in eight bytes for each."""
 
-A record is a sorted array of fingerprints. When there are too many it keeps the lowest, so it stays
-complete up to its last entry, and can still tell for a share of all images that they are new.
-"""
-
+from dataclasses import dataclass
 from hashlib import sha256
 
 import numpy as np
@@ -12,8 +9,6 @@ from snn_ww.data.images import Images
 
 MOST = 2**18
 """The fingerprints in a full record."""
-
-EMPTY = np.empty(0, np.uint64)
 
 
 def fingerprints(images: Images) -> np.ndarray:
@@ -35,17 +30,33 @@ def fingerprints(images: Images) -> np.ndarray:
     return np.frombuffer(digests, "<u8").astype(np.uint64)
 
 
-def with_fingerprints(record: np.ndarray, more: np.ndarray) -> np.ndarray:
-    """Return a record that has `more` as well."""
-    new = np.unique(more[~may_hold(record, more)])
-    return np.insert(record, np.searchsorted(record, new), new)[:MOST]
+@dataclass(frozen=True, eq=False)
+class Record:
+    """The fingerprints of some images. When there are too many it keeps the lowest, so it stays
+    complete up to its last entry, and can still tell for a share of all images that they are new.
+    """
+
+    values: np.ndarray  # ascending
+    size: int  # their number, by which a file that has lost some is found out
+
+    def __post_init__(self) -> None:
+        if self.values.shape != (self.size,) or (self.values[1:] <= self.values[:-1]).any():
+            raise ValueError(f"expected {self.size:,} sorted fingerprints, got others")
+
+    def with_images(self, images: Images) -> "Record":
+        """Return a record that has these images as well."""
+        more = fingerprints(images)
+        new = np.unique(more[~self.may_hold(more)])
+        values = np.insert(self.values, np.searchsorted(self.values, new), new)[:MOST]
+        return Record(values, len(values))
+
+    def may_hold(self, asked: np.ndarray) -> np.ndarray:
+        """Return the mask of the fingerprints that the record has, or that it may have dropped."""
+        places = np.searchsorted(self.values, asked)
+        return (np.searchsorted(self.values, asked, "right") > places) | (places >= MOST)
 
 
-def may_hold(record: np.ndarray, asked: np.ndarray) -> np.ndarray:
-    """Return the mask of those fingerprints that the record has, or that it may have dropped."""
-    places = np.searchsorted(record, asked)
-    is_beyond = places == len(record)
-    return (np.searchsorted(record, asked, "right") > places) | (is_beyond & (len(record) >= MOST))
+EMPTY = Record(np.empty(0, np.uint64), 0)
 
 
 def _steps(stack: np.ndarray) -> np.ndarray:

@@ -228,7 +228,8 @@ class TrainedMap(LabelledMap):
                 for epoch in self._epochs(run, parts, len(inputs), done):
                     keep(epoch)
         if held is not None:
-            self.calibrate(held)
+            # All of them count: a further input is as likely to repeat a learned one as they are.
+            LabelledMap.calibrate(self, held)
 
     def _epochs(
         self, run: Run, parts: Sequence[sheet.Shard], count: int, done: int

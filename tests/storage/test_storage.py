@@ -120,7 +120,7 @@ def test_every_array_is_needed_in_its_shape(path):
     whole = path.read_bytes()
     with np.load(path) as file:
         keys = set(file) - {"header"}
-    assert len(keys) == 8
+    assert len(keys) == 10
     for key in keys:
         for change in (None, lambda a: a[:-1], lambda a: a[..., :-1], lambda a: a[None]):
             path.write_bytes(whole)
