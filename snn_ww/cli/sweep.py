@@ -43,7 +43,8 @@ def sweep(
     from snn_ww.cli.sweep_table import summary_lines
     from snn_ww.sweep import read_sweep, summarise
 
-    plan = read_sweep(path, options.parameters(settings, data=data))
+    plan = read_sweep(path, overrides := options.parameters(settings, data=data))
+    plan.refuse_idle(overrides)
     progress, table = run_in_folder(plan, out, workers, scheduler, overwrite, quiet)
     if ranked := sorted(summarise(progress.rows()), key=lambda summary: -summary.mean):
         echo(f"The highest {plan.split} accuracies:\n{summary_lines(ranked[:SHOWN])}")

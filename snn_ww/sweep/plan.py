@@ -1,6 +1,7 @@
 """The TOML file of a sweep, and the trials that it asks for."""
 
 import tomllib
+from collections.abc import Container
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -10,7 +11,7 @@ from snn_ww.data.datasets import NAMED
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.support.checks import require, require_choice
 from snn_ww.support.files import PathLike
-from snn_ww.sweep.space import Settings, expand
+from snn_ww.sweep.space import Settings, expand, is_random
 from snn_ww.sweep.trial import BASELINES, PROTOCOL, WHAT_WHERE, Trial, baseline, parameters_of
 
 SPLITS = ("validation", "test")
@@ -28,6 +29,19 @@ class Sweep:
     image_shape: Any
     """For reading the data, if the whole sweep has one working size."""
     searches: dict[str, list[Trial]]
+    idle: tuple[str, ...] = ()
+    """The settings that have no effect on any search."""
+
+    def refuse_idle(self, names: Container[str]) -> None:
+        """Refuse those of these settings that have no effect."""
+        for name in self.idle:
+            if name == "trials" and name in names:
+                raise ValueError(
+                    "trials has no effect, as no setting is random: to repeat a trial, "
+                    "give seeds, as in random_state = { grid = [0, 1, 2] }"
+                )
+            if name in names:
+                raise ValueError(f"{name} has no effect, as no trial has an encoder that takes it")
 
 
 def read_sweep(path: PathLike, overrides: Settings | None = None) -> Sweep:
@@ -58,7 +72,7 @@ def _plan(content: Settings, overrides: Settings) -> Sweep:
     require_choice("split", split, SPLITS)
     require("search_seed", seed, 0, whole=True)
 
-    searches = {}
+    searches, given, used = {}, set(), set()
     for name, table in tables.items():
         if misplaced := sorted(table.keys() & WHOLE_SWEEP):
             raise ValueError(f"expected {misplaced[0]} above all tables, got it in search {name!r}")
@@ -68,8 +82,15 @@ def _plan(content: Settings, overrides: Settings) -> Sweep:
         trials = [Trial.of(settings) for settings in expand(space, draws, seed)]
         _check_names(space, {trial["encoder"] for trial in trials})
         searches[name] = list({trial.key: trial for trial in trials}.values())
+        given |= space.keys() | ({"trials"} if draws > 1 else set())
+        taken = {key for trial in trials for key in trial.settings}
+        used |= taken | {"trials" for key in taken if is_random(space[key])}
     shape = shared.get("image_shape")
-    return Sweep(data, split, None if isinstance(shape, dict) else shape, searches)
+    idle = tuple(sorted(given - used))
+    sweep = Sweep(data, split, None if isinstance(shape, dict) else shape, searches, idle)
+    if not overrides:  # which may leave some of a sound file's settings without effect
+        sweep.refuse_idle(idle)
+    return sweep
 
 
 def _flat(table: Settings) -> Settings:

@@ -41,6 +41,13 @@ def expand(space: Settings, draws: int, seed: int) -> Iterator[Settings]:
         }
 
 
+def is_random(value: Any) -> bool:
+    """Whether a value that `expand` accepts may differ from one draw to the next."""
+    if isinstance(value, dict):
+        return "grid" not in value or is_random(value["grid"])
+    return isinstance(value, list | tuple) and any(map(is_random, value))
+
+
 def _axis(name: str, value: Any) -> list[Any]:
     is_grid = isinstance(value, dict) and _parts(name, value)[0] == "grid"
     return value["grid"] if is_grid else [value]

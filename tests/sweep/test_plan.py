@@ -98,6 +98,9 @@ def test_a_file_with_a_bom_and_crlf_is_the_same_sweep(tmp_path):
         ("window = 2020-01-01", "expected a number, text or a list"),
         ("threshold = { log = [0, 1] }", "positive numbers"),
         ("map_shape = [{ grid = [1, 2] }, 3]", "inside a value"),
+        ("trials = 5\nwindow = { grid = [3, 5] }", "trials has no effect"),
+        ("rbm.epochs = 5", "rbm.epochs has no effect"),
+        ('encoder = "pixels"\nwindow = 3', "window has no effect"),
         ("trials = 0", "trials must be"),
         ("trials = 10_000_000_000", "at most 100,000"),
         ('split = "train"', "split must be"),
@@ -119,14 +122,15 @@ def test_pictures_beside_the_file_become_arrays(tmp_path):
     for index, (image, label) in enumerate(zip(*(part[:30] for part in digits()), strict=True)):
         save_picture(tmp_path / "scans" / f"class {label}" / f"{index}.png", image)
     found = sweep_data(read_sweep(write(tmp_path, 'data = "scans"')))
-    assert found.train_images.shape == (20, 28, 28) and found.test_labels[0].startswith("class")
+    assert np.concatenate([found.train_images, found.test_images]).shape == (24, 28, 28)
+    assert found.test_labels[0].startswith("class")
     assert fingerprint(found) != fingerprint(replace(found, test_labels=found.test_labels[::-1]))
 
 
 def test_a_trial_scores_what_the_estimator_does():
     small = Dataset(*digits(), data().test_images[:100], data().test_labels[:100])
     settings = TINY_MODEL | {"random_state": 3}
-    model = WhatWhereSOM(**settings).fit(small.train_images)
+    model = WhatWhereSOM.from_preset("paper", **settings).fit(small.train_images)
     for row in Trial.of(settings | {"labels": [20, 90], "draws": 3}).run(small):
         scores = label_draws(model, small, 3, row["labels"])
         assert (row["accuracy"], row["spread"]) == (scores.mean(), scores.std())

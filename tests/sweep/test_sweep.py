@@ -73,6 +73,8 @@ def test_bad_requests_fail_before_any_trial(tmp_path, monkeypatch):
     assert "labels must be an integer from 1 to 4,167" in refusal(*command, "--set", "labels=9999")
     assert "got both" in refusal(*command, "--workers", 1, "--scheduler", "tcp://127.0.0.1:1")
     assert "expected labels" in refusal(*command, "--data", save_digits(tmp_path / "x.npz", False))
+    assert "rbm.epochs has no effect" in refusal(*command, "--set", "rbm.epochs=2")
+    assert "trials has no effect" in refusal(*command, "--set", "trials=2")
     assert "absent.toml" in refusal("sweep", "absent.toml")
     assert names_in(tmp_path / "runs") == []
 
