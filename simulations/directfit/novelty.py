@@ -5,7 +5,7 @@ from functools import partial
 import _checkout  # noqa: F401
 
 from simulations.experiments.directfit import digits, novelty
-from simulations.harness import run
+from simulations.harness import FIGURES, ON_DIGITS, run
 from simulations.harness.series import Panel, tabulate
 from snn_ww import WhatWhereSOM, load_dataset
 
@@ -26,4 +26,4 @@ def main(bench, foreign: str = "fashion-mnist"):
 
 
 if __name__ == "__main__":
-    run(__file__, main, seeds=3, **digits.OPTIONS)
+    run(__file__, main, **ON_DIGITS, seeds=3, out=FIGURES / "directfit")

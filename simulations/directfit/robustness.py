@@ -3,7 +3,7 @@
 import _checkout  # noqa: F401
 
 from simulations.experiments.directfit import digits, robustness
-from simulations.harness import run
+from simulations.harness import FIGURES, ON_DIGITS, run
 from simulations.harness.series import Panel, tabulate
 
 PANELS = {
@@ -32,4 +32,4 @@ def main(bench):
 
 
 if __name__ == "__main__":
-    run(__file__, main, seeds=3, **digits.OPTIONS)
+    run(__file__, main, **ON_DIGITS, seeds=3, out=FIGURES / "directfit")

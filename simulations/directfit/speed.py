@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from simulations.experiments.directfit import digits
 from simulations.experiments.directfit.neighbours import K, brute_force, least_effort, race
-from simulations.harness import Bench, run
+from simulations.harness import FIGURES, ON_DIGITS, Bench, run
 from snn_ww.directfit import ProductManifoldForest
 
 
@@ -44,4 +44,4 @@ def main(bench: Bench, threads: int = 1, turns: int = 3) -> None:
 
 
 if __name__ == "__main__":
-    run(__file__, main, **digits.OPTIONS)
+    run(__file__, main, **ON_DIGITS, out=FIGURES / "directfit")

@@ -21,6 +21,9 @@ ROOT = Path(__file__).parents[2]
 FIGURES, MODELS = ROOT / "figures", ROOT / "models"
 MODEL = MODELS / "mnist.npz"
 
+ON_DIGITS: dict[str, Any] = {"data": "mnist", "validate": False, "model": MODEL}
+"""The options of a script that shows digits to a trained model, with their defaults."""
+
 SMALL = {"what_windows": 2000, "where_samples": 50, "map_shape": (8, 8), "epochs": 1}
 """The parameters with which a quick run's new models learn in seconds."""
 
@@ -48,7 +51,7 @@ class Bench:
         return self.load(self.data)
 
     def load(self, source: str) -> Dataset:
-        """A data set. With --validate, its last training images stand in for the test set."""
+        """A data set. With --validate, some of its training images stand in for the test set."""
         data = load_dataset(source)
         return validation_split(data) if self.validate else data
 

@@ -16,7 +16,7 @@ from snn_ww.cli.outputs import RUNS
 OPTIONS: dict[str, tuple[Any, str]] = {
     "quick": (bool, "Check that it runs: a small version, on the embedded sample."),
     "data": (str | None, f"{SOURCES}."),
-    "validate": (bool, "Score on the last training images."),
+    "validate": (bool, "Score on training images that are held out."),
     "model": (Path | None, "A trained model's file."),
     "seeds": (int | None, "How many seeds, counted from 0."),
     "out": (Path | None, "The folder for the results. A quick or validating run uses runs/."),

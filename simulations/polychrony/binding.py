@@ -4,7 +4,7 @@ import _checkout  # noqa: F401
 
 from simulations.experiments.figures import polychrony as figures
 from simulations.experiments.polychrony import binding
-from simulations.harness import FIGURES, MODEL, Bench, run
+from simulations.harness import FIGURES, ON_DIGITS, Bench, run
 from simulations.harness.claims import judge
 
 QUICK = binding.Plan(
@@ -24,12 +24,4 @@ def main(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    run(
-        __file__,
-        main,
-        data="mnist",
-        validate=False,
-        model=MODEL,
-        seeds=5,
-        out=FIGURES / "polychrony",
-    )
+    run(__file__, main, **ON_DIGITS, seeds=5, out=FIGURES / "polychrony")

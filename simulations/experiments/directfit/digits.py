@@ -6,12 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from simulations.harness import FIGURES, MODEL, Bench
+from simulations.harness import Bench
 from snn_ww.evaluation import labels_of
 from snn_ww.support.seeds import generator
-
-OPTIONS = {"data": "mnist", "validate": False, "model": MODEL, "out": FIGURES / "directfit"}
-"""The shared options of these experiments' scripts, with their defaults."""
 
 
 @dataclass(frozen=True)
