@@ -9,6 +9,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 
 from simulations.experiments.labels import draw_each_class
 from snn_ww.data import Dataset
+from snn_ww.data.images import Images
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.evaluation import labels_of
 from snn_ww.support.parallel import slices
@@ -77,13 +78,12 @@ def in_sequence(
 
 def joined(first: Dataset, second: Dataset, seed: int) -> Dataset:
     """Two sets of one image size as one, shuffled. The second's classes follow the first's."""
-    offset, parts = labels_of(first)[0].max() + 1, []
-    for images, a, b in zip(
-        ((first.train_images, second.train_images), (first.test_images, second.test_images)),
-        labels_of(first),
-        labels_of(second),
-        strict=True,
-    ):
-        order = np.random.default_rng(seed).permutation(len(a) + len(b))
-        parts += [np.concatenate(images)[order], np.concatenate([a, b + offset])[order]]
-    return Dataset(*parts)
+    offset = labels_of(first)[0].max() + 1
+
+    def part(a: Images, b: Images, index: int) -> tuple[np.ndarray, np.ndarray]:
+        labels = np.concatenate([labels_of(first)[index], labels_of(second)[index] + offset])
+        order = np.random.default_rng(seed).permutation(len(labels))
+        return np.concatenate([np.asarray(a), np.asarray(b)])[order], labels[order]
+
+    train = part(first.train_images, second.train_images, 0)
+    return Dataset(*train, *part(first.test_images, second.test_images, 1))

@@ -24,7 +24,7 @@ MODEL = MODELS / "mnist.npz"
 ON_DIGITS: dict[str, Any] = {"data": "mnist", "validate": False, "model": MODEL}
 """The options of a script that shows digits to a trained model, with their defaults."""
 
-SMALL = {"what_windows": 2000, "where_samples": 50, "map_shape": (8, 8), "epochs": 1}
+SMALL = {"what_windows": 2000, "map_shape": (8, 8), "epochs": 1}
 """The parameters with which a quick run's new models learn in seconds."""
 
 Size = TypeVar("Size")

@@ -97,12 +97,8 @@ def substructure(count: int, seed: int) -> Points:
         "all pairs": (all_pairs(left, np.vstack([right, -right])), pairs),
     }
     for name, (atoms, codes) in built.items():
-        yield (
-            "substructure",
-            "ratio",
-            name,
-            np.mean(_peaks(codes) / _peaks(spread_by_simplex(atoms, x))),
-        )
+        ratio = np.mean(_peaks(codes) / _peaks(spread_by_simplex(atoms, x)))
+        yield "substructure", "ratio", name, ratio
         yield "substructure residual", "largest", name, np.abs(codes @ atoms - x).max()
 
 
@@ -114,12 +110,8 @@ def norms(count: int, seed: int) -> Points:
     for name, solve in solvers.items():
         codes = solve(atoms, x)
         yield "symmetry", name, "code(x) + code(-x)", np.abs(codes + solve(atoms, -x)).max()
-        yield (
-            "symmetry",
-            name,
-            "residual of -code(x)",
-            np.linalg.norm(-codes @ atoms - x, axis=1).mean(),
-        )
+        residual = np.linalg.norm(-codes @ atoms - x, axis=1).mean()
+        yield "symmetry", name, "residual of -code(x)", residual
         rank = np.argsort(np.argsort(-np.abs(codes)))
         damaged = {
             "signs only": np.where(codes > 0, 1, -1),
@@ -127,9 +119,5 @@ def norms(count: int, seed: int) -> Points:
             "random 6 lost": codes * (random.permuted(rank, axis=1) >= 6),
         }
         for damage, left in damaged.items():
-            yield (
-                "damage",
-                name,
-                damage,
-                np.linalg.norm(unit_rows(left @ atoms)[0] - x, axis=1).mean(),
-            )
+            error = np.linalg.norm(unit_rows(left @ atoms)[0] - x, axis=1).mean()
+            yield "damage", name, damage, error

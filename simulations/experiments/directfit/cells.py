@@ -58,12 +58,8 @@ def decompositions(count: int, train: Digits, test: Digits, seed: int) -> Points
         if name == "XOR":
             side = np.linspace(-1, 1, round(3 * np.sqrt(count)))
             depth = hulls.depth(np.dstack(np.meshgrid(side, side)).reshape(-1, 2))
-            yield (
-                "xor",
-                "",
-                "",
-                (depth % 2 * (0.3 + 0.7 * depth / depth.max())).reshape(-1, len(side)),
-            )
+            picture = (depth % 2 * (0.3 + 0.7 * depth / depth.max())).reshape(-1, len(side))
+            yield "xor", "", "", picture
 
 
 def combs(teeth: Sequence[int]) -> Points:

@@ -47,12 +47,8 @@ def capacity(
         for load in loads:
             items, random = train.halved[:load], generator(seed, "cues")
             memory = AsymmetricAutoencoder(**shape, n_steps=steps, random_state=seed).fit(items)
-            yield (
-                "capacity",
-                name,
-                load,
-                _close(memory.recall(noisy(items, 0.05, random)), items).sum(),
-            )
+            attractors = _close(memory.recall(noisy(items, 0.05, random)), items).sum()
+            yield "capacity", name, load, attractors
             if load == loads[len(loads) // 2]:
                 yield "parameters", name, "count", memory.n_parameters_
                 yield from _cued(name, memory, items, random)
@@ -101,9 +97,5 @@ def growth(train: Digits, each: int, classes: int, steps: int, seed: int) -> Poi
                 yield "escaped", name, "novel before", memory.escape(batch).mean()
                 yield "escaped", name, "novel after", memory.is_novel(batch).mean()
             items = np.concatenate(batches[:met])
-            yield (
-                "growth",
-                name,
-                met,
-                _close(memory.recall(noisy(items, 0.05, random)), items).sum(),
-            )
+            attractors = _close(memory.recall(noisy(items, 0.05, random)), items).sum()
+            yield "growth", name, met, attractors

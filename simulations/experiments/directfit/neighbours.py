@@ -48,12 +48,8 @@ def lemma(items: np.ndarray, queries: np.ndarray, sizes: Sequence[int]) -> Point
     truth, radii = np.argsort(distances)[:, :K], np.sort(distances)[:, K - 1] * (1 + 1e-9)
     balls = intersect_neighbourhoods(factors, asked, radius=radii)
     boxes = map(np.flatnonzero, apart.max(axis=0) <= radii[:, None])
-    yield (
-        "balls",
-        "share",
-        "equal to the max-metric ball",
-        np.mean([*map(np.array_equal, balls, boxes)]),
-    )
+    equal = np.mean([*map(np.array_equal, balls, boxes)])
+    yield "balls", "share", "equal to the max-metric ball", equal
     yield "balls", "share", "true neighbours inside", recall(balls, truth)
     yield "balls", "items", "inside", np.mean([*map(len, balls)])
     for size in sizes:
@@ -67,12 +63,8 @@ def effort(items: np.ndarray, queries: np.ndarray, totals: Sequence[int], seed: 
     for trees, factors in ((1, 2), (2, 2), (2, 4)):
         forest = ProductManifoldForest(n_trees=trees, n_factors=factors, random_state=seed)
         name = f"{trees} x {factors} factors"
-        yield (
-            "default recall",
-            name,
-            "codes",
-            recall(forest.fit(items).kneighbors(queries)[1], truth),
-        )
+        share = recall(forest.fit(items).kneighbors(queries)[1], truth)
+        yield "default recall", name, "codes", share
         for total in totals:
             forest.set_params(n_candidates=total // trees, shortlist=total)
             yield "effort", name, total, recall(forest.kneighbors(queries)[1], truth)

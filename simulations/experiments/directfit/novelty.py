@@ -24,11 +24,8 @@ def detectors(
     classes = generator(seed, "known classes").permutation(np.unique(train.labels))
     known = classes[: len(classes) // 2]
     stored, familiar = train.images[np.isin(train.labels, known)], np.isin(test.labels, known)
-    groups = [
-        test.images[familiar],
-        test.images[~familiar],
-        train.model.preprocessing_.apply(foreign),
-    ]
+    foreign = train.model.preprocessing_.apply(foreign)
+    groups = [test.images[familiar], test.images[~familiar], foreign]
     scores = {"map, codes": list(map(model.fit(stored).novelty, groups))}
     for name, form in (("codes", model.transform), ("pixels", np.asarray)):
         x, *shown = map(form, (stored, *groups))

@@ -103,12 +103,8 @@ def composite_digits(train: np.ndarray, test: np.ndarray, atoms: int, seed: int)
     for name, own in settings.items():
         coder = CompositeCoder(**own, random_state=seed).fit(train)
         for damage, images in damaged.items():
-            yield (
-                "restoring",
-                name,
-                damage,
-                _error(coder.inverse_transform(coder.transform(images)), test),
-            )
+            error = _error(coder.inverse_transform(coder.transform(images)), test)
+            yield "restoring", name, damage, error
         codes = [coder.set_params(penalty=p).transform(test) for p in PENALTIES]
         errors = np.array([_error(coder.inverse_transform(code), test) for code in codes])
         used = [np.count_nonzero(code) / len(code) for code in codes]
