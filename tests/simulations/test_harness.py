@@ -1,6 +1,7 @@
 """The options that all scripts share, and the quick mode of the scripts that have no other test."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -62,6 +63,17 @@ def test_the_perturbations_script(tmp_path):
     assert run_script("perturbations", "--quick", "--seeds=1", "--out", tmp_path) == 0
     intact, jittered, _ = json.loads((tmp_path / "perturbations.json").read_text())
     assert intact["accuracy"] > max(jittered["accuracy"], 0.8)
+
+
+@pytest.mark.slow
+def test_the_manual_s_example_runs(tmp_path, monkeypatch):
+    (code,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/simulations.md").read_text("utf-8"), re.S
+    )
+    (script := tmp_path / "windows.py").write_text(code)
+    monkeypatch.syspath_prepend(ROOT / "simulations")
+    assert run_script(script.with_suffix(""), "--quick", "--seeds=1", "--out", tmp_path) == 0
+    assert (tmp_path / "windows.csv").read_text().count("+-") == 2
 
 
 @pytest.mark.slow
