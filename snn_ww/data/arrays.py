@@ -1,4 +1,4 @@
-"""Arrays as stacks of images: which axis is which, and which value is white."""
+"""Arrays as stacks of images: which axis is which."""
 
 import math
 from collections.abc import Sequence
@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from snn_ww.data.images import Images, LazyImages
-from snn_ww.data.pixels import full_scale, opened_scale, to_grey
+from snn_ww.data.pixels import check_pixels, to_grey
 
 Shape = tuple[int, int]
 
 PAGE_PIXELS = 80 * 80
-"""Pixels from which an image is a page that a model may crop, and too many for a picture's row."""
+"""Pixels from which an image is a page that a model may crop."""
 
 
 def as_shape(shape: Any) -> Shape:
@@ -34,19 +34,27 @@ def square_shape(n_pixels: int) -> Shape | None:
 def images_from_array(array: np.ndarray, shape: Shape | None = None) -> Images:
     """Return the images in `array`, without copying it. `shape` is that of flat images."""
     if not 1 <= array.ndim <= 4:
-        raise _wrong_shape(array)
-    scale = full_scale(array)
+        raise ValueError(
+            "expected images of shape (n, height, width), with channels or flat, "
+            f"got shape {array.shape}"
+        )
+    check_pixels(array)
     stack = _stack(array, shape)
-    plain = stack.dtype == np.uint8 if scale == 255 else stack.dtype.kind == "f" and scale == 1
-    if plain and stack.ndim == 3:
-        return stack
-    return lazily(stack, scale)
+    return stack if stack.ndim == 3 else lazily(stack)
 
 
-def lazily(stack: np.ndarray, scale: int | None = None) -> LazyImages:
-    """Return a stack as images that are converted on demand. `scale` is the value of white."""
-    scale = scale or opened_scale(stack)
-    return LazyImages(partial(_decode, stack, scale), np.arange(len(stack)))
+def lazily(stack: np.ndarray) -> LazyImages:
+    """Return a stack as images that are read, and made grey, on demand."""
+    return LazyImages(partial(_decode, stack), np.arange(len(stack)))
+
+
+def check_channels(channels: int, shape: tuple[int, ...]) -> None:
+    """Refuse a number of channels that is not that of grey, RGB or RGBA."""
+    if channels not in (1, 3, 4):
+        raise ValueError(
+            f"expected images with 1, 3 (RGB) or 4 (RGBA) channels, got shape {shape}; "
+            "choose one channel, or combine them into one"
+        )
 
 
 def images_from_rows(rows: np.ndarray, shape: Shape | None = None) -> Images:
@@ -61,54 +69,40 @@ def images_from_rows(rows: np.ndarray, shape: Shape | None = None) -> Images:
     return images_from_array(rows.reshape(len(rows), *shape), shape)
 
 
-def _decode(stack: np.ndarray, scale: int, index: int) -> np.ndarray:
-    return to_grey(stack[index], scale)
+def _decode(stack: np.ndarray, index: int) -> np.ndarray:
+    return to_grey(stack[index])
 
 
 def _stack(array: np.ndarray, shape: Shape | None) -> np.ndarray:
     """Return a view of shape (n, h, w) or (n, h, w, channels)."""
     if array.ndim <= 2:
         return _stack_of_matrix(array, shape)
+    given = array.shape
     if array.ndim == 3:
         one_in_colour = array.shape[2] <= 4 < min(array.shape[:2]) and array.shape[1:] != shape
         if not one_in_colour:
             return array
         array = array[np.newaxis]
     if array.shape[3] > 4:
-        if array.shape[1] > 4:
-            raise _wrong_shape(array)
         array = np.moveaxis(array, 1, 3)
+    check_channels(array.shape[3], given)
     return array[..., 0] if array.shape[3] == 1 else array
 
 
 def _stack_of_matrix(array: np.ndarray, shape: Shape | None) -> np.ndarray:
-    """Settle whether a matrix is one image or a flat image in each row."""
+    """Return a matrix as a flat image in each row, or as one image if it can be nothing else."""
     matrix = np.atleast_2d(array)
     height, width = matrix.shape
-    flat = shape or (square_shape(width) if height != width else None)
-    if flat and math.prod(flat) == width:
-        return matrix.reshape(height, *flat)
-    if width >= PAGE_PIXELS and (page := square_shape(width)):
-        return matrix.reshape(height, *page)
-    # A column or two too many is a table with its labels left in, not a picture.
-    near_miss = flat is not None and abs(math.prod(flat) - width) <= 2
-    # With no shape to go by, an oblong matrix may as well be rows of oblong images.
-    longest = (2 if shape else 1) * min(height, width)
-    if matrix.shape == shape or (max(height, width) <= longest and not near_miss):
+    square = square_shape(width)
+    if shape and math.prod(shape) == width:
+        return matrix.reshape(height, *shape)
+    if matrix.shape == shape or (not shape and not square and height == width):
         return matrix[np.newaxis]
-    if shape:
-        raise ValueError(
-            f"expected rows of {shape[0]} x {shape[1]} = {math.prod(shape)} pixels "
-            f"or a stack of shape (n, height, width), got shape {array.shape}"
-        )
+    if square and (width >= PAGE_PIXELS or (not shape and height != width)):
+        return matrix.reshape(height, *square)
+    rows = f"{shape[0]} x {shape[1]} = {math.prod(shape)}" if shape else "a square number of"
     raise ValueError(
-        f"expected rows of a square number of pixels or a stack of shape (n, height, width), "
-        f"got shape {array.shape}; give the height and width of flat images as image_shape"
-    )
-
-
-def _wrong_shape(array: np.ndarray) -> ValueError:
-    return ValueError(
-        "expected images of shape (n, height, width), with up to 4 channels or flat, "
-        f"got shape {array.shape}"
+        f"expected rows of {rows} pixels or a stack of shape (n, height, width), got shape "
+        f"{array.shape}; pass one picture as [image], and reshape flat images"
+        + ("" if shape else " or give their height and width as image_shape")
     )

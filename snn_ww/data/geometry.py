@@ -28,21 +28,6 @@ def bounds(mask: np.ndarray) -> tuple[slice, slice]:
     return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
 
 
-def longer_sides(masks: np.ndarray) -> np.ndarray:
-    """Return the longer side of the box around each mask in a stack, or 0 if it is empty."""
-    sides = []
-    for axis in (1, 2):
-        lines = np.logical_or.reduce(masks, axis)
-        margins = lines.argmax(axis=1) + lines[:, ::-1].argmax(axis=1)
-        sides.append((lines.shape[1] - margins) * lines.any(axis=1))
-    return np.maximum(*sides)
-
-
-def outline(masks: np.ndarray) -> np.ndarray:
-    """Return the length of the outline of each mask in a stack."""
-    return np.add(*(np.diff(masks, axis=axis).sum(axis=(1, 2)) for axis in (1, 2)))
-
-
 def extent(ink: np.ndarray) -> Shape:
     """Return the height and width of the object's outline."""
     rows, columns = bounds(ink > OUTLINE * ink.max())

@@ -6,12 +6,31 @@ from typing import Any
 
 import numpy as np
 
+SEVERAL = "several figures"
+"""The note on a picture that holds several figures side by side, and so comes out blank."""
+
+
+class _Marked(np.ndarray):
+    """An array whose type says where it came from. Slices keep the type, and arithmetic ends it."""
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return np.asarray(array)[()]
+
+
+class Picture(_Marked):
+    """An image file or a Pillow image, as float32 grey levels in 0..1."""
+
+
+class Prepared(_Marked):
+    """Images as the network sees them, which no model scales, inverts or cleans again."""
+
 
 class LazyImages:
     """Images that are decoded when they are asked for, and never kept.
 
-    An integer index gives one image as float32 grey levels in 0..1. A slice, an integer array or
-    a mask gives another `LazyImages`. `np.asarray` stacks images that are of one size.
+    An integer index gives one grey image: a `Picture` for a file, and for an array its own values.
+    A slice, an integer array or a mask gives another `LazyImages`. `np.asarray` stacks images that
+    are of one size.
     """
 
     def __init__(self, decode: Callable[[int], np.ndarray], indices: np.ndarray) -> None:
@@ -36,7 +55,7 @@ class LazyImages:
 
 
 Images = np.ndarray | LazyImages
-"""An array (n, h, w), of uint8 in 0..255 or of floats in 0..1, or images decoded on demand."""
+"""An array (n, h, w), of grey levels on the scale of their source, or images decoded on demand."""
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from snn_ww.data.images import ImageSet, LazyImages
-from snn_ww.data.pixels import full_scale, to_grey
+from snn_ww.data.arrays import check_channels
+from snn_ww.data.images import ImageSet, LazyImages, Picture, Prepared
+from snn_ww.data.pixels import check_pixels, flatten, to_grey, to_unit
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
 
@@ -31,7 +32,6 @@ def read_pictures(items: Sequence[Any]) -> ImageSet:
     """Return a list of paths, Pillow images and arrays as images. Files keep their names."""
     pictures: list[Any] = []
     names = [str(i) for i in range(len(items))]
-    scales: dict[np.dtype, int] = {}
     for index, item in enumerate(items):
         if isinstance(item, str | os.PathLike):
             names[index] = os.fspath(item)
@@ -42,18 +42,19 @@ def read_pictures(items: Sequence[Any]) -> ImageSet:
             # Pillow reads from an open file on first use, which two threads cannot share.
             item.load()
         else:
-            item = np.asarray(item)
-            if item.ndim != 2 and (item.ndim != 3 or item.shape[2] > 4):
-                raise ValueError(
-                    f"image {index}: expected shape (height, width) or (height, width, channels), "
-                    f"got shape {item.shape}"
-                )
+            item = item if isinstance(item, Picture | Prepared) else np.asarray(item)
             try:
-                scales[item.dtype] = max(scales.get(item.dtype, 1), full_scale(item))
+                if item.ndim not in (2, 3):
+                    raise ValueError(
+                        "expected shape (height, width) or (height, width, channels), "
+                        f"got shape {item.shape}"
+                    )
+                check_channels(np.atleast_3d(item).shape[2], item.shape)
+                check_pixels(item)
             except ValueError as error:
                 raise ValueError(f"image {index}: {error}") from error
         pictures.append(item)
-    images = LazyImages(partial(_decode, pictures, scales), np.arange(len(pictures)))
+    images = LazyImages(partial(_decode, pictures), np.arange(len(pictures)))
     return ImageSet(images, names, None)
 
 
@@ -64,8 +65,9 @@ def read_picture(path: Path) -> np.ndarray:
     with path.open("rb") as file:
         try:
             image = Image.open(file)
-            if image.format == "TIFF" and (pages := getattr(image, "n_frames", 1)) > 1:
-                raise ValueError(f"expected one page, got {pages}")
+            # The further frames of a camera's JPEG, which Pillow calls MPO, are previews.
+            if image.format != "MPO" and (pages := getattr(image, "n_frames", 1)) > 1:
+                raise ValueError(f"expected one page, got {pages} pages or frames")
             image.draft(None, (_LONGEST_DECODED, _LONGEST_DECODED))
             return _from_pillow(image)
         except Image.UnidentifiedImageError as error:
@@ -77,10 +79,10 @@ def read_picture(path: Path) -> np.ndarray:
             raise ValueError(f"{path} cannot be read: {error}") from error
 
 
-def _decode(pictures: list[Any], scales: dict[np.dtype, int], index: int) -> np.ndarray:
+def _decode(pictures: list[Any], index: int) -> np.ndarray:
     item = pictures[index]
     if isinstance(item, np.ndarray):
-        return to_grey(item, scales[item.dtype])
+        return to_grey(item)
     return read_picture(item) if isinstance(item, Path) else _from_pillow(item)
 
 
@@ -90,8 +92,11 @@ def _from_pillow(image: Any) -> np.ndarray:
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith(("I", "F")):
         # Pillow's own conversion would clip these at 255.
-        pixels = np.asarray(image)
-        return to_grey(pixels, full_scale(pixels))
-    if image.has_transparency_data:
-        return to_grey(np.asarray(image.convert("RGBA").convert("LA")), 255)
-    return to_grey(np.asarray(image.convert("L")), 255)
+        check_pixels(pixels := np.asarray(image))
+        grey = to_unit(pixels)
+    elif image.has_transparency_data:
+        layers = np.asarray(image.convert("RGBA").convert("LA")) / np.float32(255)
+        grey = flatten(layers[..., 0], layers[..., 1])
+    else:
+        grey = to_unit(np.asarray(image.convert("L")))
+    return grey.view(Picture)

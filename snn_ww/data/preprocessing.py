@@ -1,6 +1,7 @@
 """The form of a model's images, learned from its training set and applied to all it sees."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -10,15 +11,12 @@ import numpy as np
 
 from snn_ww.data import geometry
 from snn_ww.data.arrays import Shape, as_shape
-from snn_ww.data.images import Images, LazyImages
-from snn_ww.data.pixels import to_unit
+from snn_ww.data.images import SEVERAL, Images, LazyImages, Picture, Prepared
+from snn_ww.data.pixels import Levels, invert, to_unit
 from snn_ww.data.reader import as_images, training_images
 from snn_ww.support import limits
 
-_FRAMINGS = ("margin", "edge", "full")
-_LONGEST_CLEANED = 1024
-_SMALLEST_FIGURE = 8
-"""Side, in pixels, below which a mark in an image of the working size is not enlarged."""
+_CHOICES = {"framing": ("margin", "edge", "full"), "mode": ("auto", "none", "drawing")}
 
 
 @dataclass(frozen=True)
@@ -31,32 +29,59 @@ class Preprocessing:
         The height and width that the model works on.
     framing
         "margin": objects lie inside a plain background, like MNIST's. "edge": they lie on a plain
-        background and reach the frame, like Fashion-MNIST's. In both, each image's background is
+        background and reach the frame, like Fashion-MNIST's. In both, a drawing's background is
         removed and its object made bright. "full": pictures fill the frame and are only resized.
     box
         The share of the frame to which the object in an image of another size is scaled, before
         it is centred. None keeps its place and size in the frame.
     stroke
         The width, as a share of the object's size, to which much thinner strokes are thickened.
-        With it, an object of another size than `box` is scaled in an image of `shape` as well.
+        With it, an object of another size than `box` is scaled in a drawing of `shape` as well.
+    levels
+        The values of black and white in the training arrays. None stands for bytes or 0..1.
+    dark_ink
+        Whether the training objects are darker than their background. Arrays are then inverted.
+    paper
+        The training background's grey level in 0..1, after any inversion. In arrays it becomes 0.
+    composite
+        Whether the training drawings are themselves boxes, or several figures side by side.
+    mode
+        "auto": an array of `shape` is a stimulus, which gets only the training set's scale and
+        polarity, while files and images of another size are drawings, which are cleaned and
+        centred. "none": every image is a stimulus. "drawing": every image is a drawing.
     """
 
     shape: Shape
     framing: str = "full"
     box: float | None = None
     stroke: float | None = None
+    levels: Levels | None = None
+    dark_ink: bool = False
+    paper: float = 0.0
+    composite: bool = False
+    mode: str = "auto"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "shape", _working_shape(self.shape))
-        if self.framing not in _FRAMINGS:
-            raise ValueError(f"expected framing to be one of {_FRAMINGS}, got {self.framing!r}")
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                raise ValueError(f"expected {name} to be one of {choices}, got {value!r}")
+        if self.levels is not None:
+            black, white = map(float, self.levels)
+            if not -math.inf < black < white < math.inf:
+                raise ValueError(f"expected levels with black below white, got {self.levels!r}")
+            object.__setattr__(self, "levels", (black, white))
+        if not 0 <= self.paper < 1:
+            raise ValueError(f"expected paper to be in [0, 1), got {self.paper!r}")
         for name in ("box", "stroke"):
             value = getattr(self, name)
             if value is not None and not (isinstance(value, Real) and 0 < float(value) <= 1):
                 raise ValueError(f"expected {name} to be None or in (0, 1], got {value!r}")
 
     @classmethod
-    def learn(cls, images: Any, image_shape: Sequence[int] | None = None) -> "Preprocessing":
+    def learn(
+        cls, images: Any, image_shape: Sequence[int] | None = None, mode: str = "auto"
+    ) -> "Preprocessing":
         """Return the preprocessing for training `images`, from any source that `read_images` takes.
 
         `image_shape` sets the working size, and is the shape of flat images.
@@ -64,118 +89,97 @@ class Preprocessing:
         from snn_ww.data.survey import survey
 
         shape = None if image_shape is None else _working_shape(image_shape)
-        return cls(**survey(training_images(images, shape), shape))
+        images = training_images(images, shape)
+        form = cls(**survey(images, shape, crops=mode != "none"), mode=mode)
+        is_stimulus = (first := images[0]).shape == form.shape and not isinstance(first, Picture)
+        if mode == "auto" and form.framing == "margin" and is_stimulus:
+            shown = form.apply_with_notes(images[:: len(images) // 32 + 1])[0]
+            if np.mean(geometry.border(shown) > 0) > 0.1:
+                warnings.warn(
+                    "the training arrays have a grainy or uneven background, which the network "
+                    'takes for ink: set preprocess="drawing" to have it removed, or '
+                    'preprocess="none" if this is intended',
+                    stacklevel=2,
+                )
+        return form
 
     def open(self, X: Any) -> Images:
         """Return the images of any source that `read_images` takes, to be sliced for `apply`."""
-        return as_images(X, self.shape)
+        images = as_images([X] if isinstance(X, Picture) else X, self.shape)
+        return np.asarray(images).view(Prepared) if isinstance(X, Prepared) else images
 
     def apply(self, images: Images) -> np.ndarray:
         """Return opened images, or a slice of them, as float32 of shape (n, *shape) in 0..1.
 
-        Each image's result depends on that image alone.
+        Each image's result depends on that image alone. The result, or a slice of it, passes
+        through a model unchanged. A picture of several figures comes out blank, with a warning.
         """
-        is_stack = isinstance(images, np.ndarray) and images.ndim == 3 and images.dtype == np.uint8
-        if not is_stack and not isinstance(images, LazyImages) and np.shape(images)[:1] != (0,):
+        pixels, notes = self.apply_with_notes(images)
+        if SEVERAL in notes:
+            warnings.warn(
+                "a picture holds several figures side by side, so it gets no class: "
+                "cut it into one picture for each figure",
+                stacklevel=2,
+            )
+        return pixels
+
+    def apply_with_notes(self, images: Images) -> tuple[np.ndarray, list[str]]:
+        """Return what `apply` does, and for each image a few words on what was done to it."""
+        is_stack = isinstance(images, np.ndarray) and images.shape[1:] == self.shape
+        is_empty = isinstance(images, np.ndarray | list) and len(images) == 0
+        if not (is_stack or is_empty or isinstance(images, LazyImages)):
             images = self.open(images)
         if isinstance(images, np.ndarray) and images.shape[1:] == self.shape:
-            return self._tidy(to_unit(images))
-        result = np.zeros((len(images), *self.shape), np.float32)
-        right_size = np.zeros(len(images), bool)
+            if isinstance(images, Prepared):
+                return np.clip(images, 0, 1, dtype=np.float32).view(Prepared), ["none"] * len(
+                    images
+                )
+            if self.mode != "drawing":
+                pixels = self._stimuli(to_unit(images, self.levels))
+                return pixels.view(Prepared), ["inverted" if self.dark_ink else "none"] * len(
+                    images
+                )
+        pixels, notes = np.zeros((len(images), *self.shape), np.float32), []
         for index, image in enumerate(images):
-            right_size[index] = image.shape == self.shape
-            result[index] = to_unit(image) if right_size[index] else self._fit(to_unit(image))
-        if right_size.any():
-            result[right_size] = self._tidy(result[right_size])
-        return result
+            pixels[index], steps = self._one(image)
+            notes.append("; ".join(steps) or "none")
+        return pixels.view(Prepared), notes
 
-    def _tidy(self, images: np.ndarray) -> np.ndarray:
-        """Clear the background of images of the working size, in place."""
-        if len(images) == 0:
-            return images
-        if self.framing == "full":
-            images[images.min(axis=(1, 2)) == images.max(axis=(1, 2))] = 0
-            return images
-        others = np.flatnonzero(~self._is_clean(images)).tolist()
-        if others:
-            # Rounded to 16 bits, an inverted twin gives its original to the last bit.
-            inverted = np.rint((1 - images[others]) * 65535) / np.float32(65535)
-            for index, twin, clean in zip(others, inverted, self._is_clean(inverted), strict=True):
-                images[index] = twin if clean else self._isolate(images[index], is_page=False)
-        if self.box is not None and self.stroke is not None:
-            for index in self._out_of_scale(images, self.box):
-                images[index] = self._frame(images[index], self.box)
-        return images
+    def _one(self, image: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        """Return one image in the working form, and the steps that brought it there."""
+        from snn_ww.data.drawings import read_drawing
 
-    def _out_of_scale(self, images: np.ndarray, box: float) -> list[int]:
-        """Return the positions of the images whose object is far larger or smaller than `box`."""
+        is_array, fits = not isinstance(image, Picture), image.shape == self.shape
+        if isinstance(image, Prepared) and fits:
+            return np.clip(image, 0, 1), []
+        unit = to_unit(image, None if isinstance(image, Picture | Prepared) else self.levels)
+        if self.mode == "drawing" or (self.mode == "auto" and not (is_array and fits)):
+            if unit.min() == unit.max():
+                return np.zeros(self.shape, np.float32), ["blank"]
+            if self.framing != "full" or self.mode == "drawing":
+                return read_drawing(unit, self)
+        pixels = self._stimuli(geometry.resize(unit, self.shape)[np.newaxis])[0]
+        return pixels, ["inverted"] * self.dark_ink + ["resized"] * (not fits)
 
-        least, most = 0.8 * box * min(self.shape), 1.15 * box * max(self.shape)
-
-        def differs(side: Any) -> Any:
-            return (side > most) | ((side < least) & (side >= _SMALLEST_FIGURE))
-
-        suspects = np.flatnonzero(differs(geometry.longer_sides(images > 0))).tolist()
-        return [index for index in suspects if differs(max(geometry.extent(images[index])))]
-
-    def _is_clean(self, images: np.ndarray) -> np.ndarray:
-        """Tell which images are already bright on a background of exactly 0."""
-        edge = geometry.border(images)
-        corners = images[:, [0, 0, -1, -1], [0, -1, 0, -1]]
-        black = (edge == 0).sum(axis=1) + 8 * (corners == 0).sum(axis=1)
-        white = (edge == 1).sum(axis=1) + 8 * (corners == 1).sum(axis=1)
-        clean = black > white
-        if self.framing == "margin":
-            # Noise and JPEG ringing show as more faint pixels than an object's soft edge has.
-            is_strong, is_lit = images > 0.15 * images.max(axis=(1, 2), keepdims=True), images > 0
-            strong, lit = (mask.sum(axis=(1, 2), dtype=np.int32) for mask in (is_strong, is_lit))
-            clean &= (lit <= 2 * strong) & (edge.mean(axis=1) < 0.5)
-            # Around a thick stroke they are fewer, but still scattered.
-            if len(soft := np.flatnonzero(clean & (lit > 1.3 * strong))):
-                outlines = geometry.outline(is_lit[soft]), geometry.outline(is_strong[soft])
-                clean[soft] = outlines[0] <= 1.6 * outlines[1]
-        return clean
-
-    def _isolate(self, image: np.ndarray, is_page: bool) -> np.ndarray:
-        from snn_ww.data.ink import isolate, subtract_background
-
-        page = subtract_background(image, margin=self.framing == "margin")
-        return isolate(page, strokes=self.stroke is not None, is_page=is_page)
-
-    def _fit(self, image: np.ndarray) -> np.ndarray:
-        """Return an image of another size in the working form."""
-        if image.min() == image.max():
-            return np.zeros(self.shape, np.float32)
-        if self.framing == "full":
-            return geometry.resize(image, self.shape)
-        image = geometry.shrink(image, _LONGEST_CLEANED)
-        ink = self._isolate(image, is_page=image.size > 4 * math.prod(self.shape))
-        if not ink.any():
-            return np.zeros(self.shape, np.float32)
-        if self.box is None:
-            whole = np.array(ink.shape)
-            return geometry.place(ink, self.shape, (self.shape / whole).min(), whole / 2)
-        return self._frame(ink, self.box)
-
-    def _frame(self, ink: np.ndarray, box: float) -> np.ndarray:
-        """Return an object on a background of 0, scaled to `box` and centred."""
-        frame = np.array(self.shape)
-        ink = ink[geometry.bounds(ink > 0)]
-        if self.stroke is not None:
-            size, width = max(geometry.extent(ink)), geometry.brush_width(ink)
-            if width < 0.55 * self.stroke * size:
-                ink = geometry.thicken(ink, (self.stroke * size - width) / (1 - self.stroke))
-        rows, columns = geometry.bounds(ink > geometry.OUTLINE * ink.max())
-        start, stop = np.array([rows.start, columns.start]), np.array([rows.stop, columns.stop])
-        zoom = box * (frame / (stop - start)).min()
-        # The centre of mass goes to the middle, as far as that keeps the object in the frame.
-        half = frame / zoom / 2
-        centre = np.clip(geometry.centre_of_mass(ink), stop - half, start + half)
-        placed = geometry.place(ink, self.shape, zoom, centre)
-        if self.stroke is not None:
-            placed /= placed.max()
-            placed[placed < 0.02] = 0
-        return placed
+    def _stimuli(self, unit: np.ndarray) -> np.ndarray:
+        """Return images (n, *shape) in 0..1 with the training set's polarity and background."""
+        if self.dark_ink:
+            unit = invert(unit)
+        if self.mode == "auto" and self.framing != "full":
+            suspects = unit[
+                unit[:, [0, 0, -1, -1], [0, -1, 0, -1]].min(axis=1) > (1 + self.paper) / 2
+            ]
+            if len(suspects) and (geometry.border(suspects > 0.5).mean(axis=1) > 2 / 3).any():
+                found, trained = ("dark", "light") if self.dark_ink else ("light", "dark")
+                warnings.warn(
+                    f"an array has a {found} background, and the training images had a {trained} "
+                    'one: invert it, or set preprocess="drawing" to have each image cleaned, or '
+                    'preprocess="none" if this is intended',
+                    stacklevel=4,
+                )
+        if self.paper:
+            unit = np.maximum(unit - np.float32(self.paper), 0) / (1 - np.float32(self.paper))
+        return unit
 
 
 def _working_shape(shape: Any) -> Shape:

@@ -62,8 +62,8 @@ def training_images(X: Any, shape: Sequence[int] | None = None) -> Images:
 def as_images(X: Any, shape: Sequence[int] | None = None) -> Images:
     """Return the images of any source that `read_images` takes, ready to be sliced.
 
-    What needs the whole input is settled here, once: whether it is flat, and which value is
-    white. `shape` is the height and width of flat images.
+    Whether the input is flat is settled here, once. Arrays keep their values, which a model
+    scales. `shape` is the height and width of flat images.
     """
     shape = None if shape is None else as_shape(shape)
     if isinstance(X, str | os.PathLike):

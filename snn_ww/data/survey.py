@@ -1,4 +1,4 @@
-"""What a set of training images looks like: its size, its background and its framing."""
+"""What a set of training images looks like: its size, its scale, its background and its framing."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -9,9 +9,10 @@ import numpy as np
 
 from snn_ww.data import geometry
 from snn_ww.data.arrays import PAGE_PIXELS, Shape
-from snn_ww.data.images import Images
-from snn_ww.data.ink import isolate, subtract_background
-from snn_ww.data.pixels import to_unit
+from snn_ww.data.images import Images, Picture
+from snn_ww.data.ink import is_several, isolate, subtract_background
+from snn_ww.data.pixels import Levels, blocks, invert, learn_levels, to_unit
+from snn_ww.data.ruling import erase_ruling
 from snn_ww.support import limits
 
 _SURVEYED = 128
@@ -30,18 +31,57 @@ class _Look:
     box: float = 0  # the object's size, as a share of the frame
     offset: float = 0  # from the middle of the frame to the object's centre, likewise
     stroke: float = 0  # stroke width, as a share of the object's longer side
+    dark: bool = False  # whether the object is darker than its background
+    ruled: bool = False  # whether it has a box or ruled lines
+    composite: bool = False  # whether it would be taken for several figures, or for an empty box
 
 
-def survey(images: Images, shape: Shape | None) -> dict[str, Any]:
-    """Return the fields of the `Preprocessing` for `images`, judged from a fixed subsample."""
+def survey(images: Images, shape: Shape | None, crops: bool = True) -> dict[str, Any]:
+    """Return the fields of the `Preprocessing` for `images`.
+
+    The scale is taken from all of them, and the rest from a fixed subsample. `shape` is the working
+    size, if one is given. `crops` says that drawings will be cut out of their pages.
+    """
     # Random rather than evenly spaced, which could keep step with the order of the classes.
-    chosen = np.random.RandomState(0).permutation(len(images))[:_SURVEYED]
-    sizes, looks = [], []
-    for index in np.sort(chosen).tolist():
-        image = to_unit(images[index])
+    chosen = np.sort(np.random.RandomState(0).permutation(len(images))[:_SURVEYED]).tolist()
+    levels = _levels(images, chosen[0])
+    sizes, looks, edges = [], [], []
+    for index in chosen:
+        image = images[index]
+        image = np.asarray(image) if isinstance(image, Picture) else to_unit(image, levels)
         sizes.append(image.shape)
         if image.min() < image.max():
             looks.append(_look(geometry.shrink(image, 256)))
+            edges.append(np.quantile(image if looks[-1].ruled else geometry.border(image), 0.5))
+    fields = {"levels": levels} | _form(sizes, looks, shape, crops)
+    if fields["framing"] == "full":
+        return fields
+    dark = 2 * sum(look.dark for look in looks) > len(looks)
+    alike = [edge for edge, look in zip(edges, looks, strict=True) if look.dark == dark]
+    paper = np.array(sorted(alike)[len(alike) // 2], np.float32)
+    return fields | {
+        "dark_ink": dark,
+        "paper": min(float(invert(paper) if dark else paper), 0.99),
+        "composite": sum(look.composite for look in looks) > 0.05 * len(looks),
+    }
+
+
+def _levels(images: Images, example: int) -> Levels | None:
+    """Return the black and white of all the images. Files and bytes bring their own."""
+
+    def needs_levels(image: np.ndarray) -> bool:
+        return image.dtype != np.uint8 and not isinstance(image, Picture)
+
+    if not needs_levels(images[example]):
+        return None
+    parts = blocks(images) if isinstance(images, np.ndarray) else filter(needs_levels, images)
+    return learn_levels(parts)
+
+
+def _form(
+    sizes: list[Shape], looks: list[_Look], shape: Shape | None, crops: bool
+) -> dict[str, Any]:
+    """Return the working size, the framing, and the size and stroke of the objects."""
     common, count = Counter(sizes).most_common(1)[0]
     alike = count >= 0.9 * len(sizes) and max(common) <= limits.IMAGE_SIDE
     plain = [look for look in looks if look.plain]
@@ -55,7 +95,7 @@ def survey(images: Images, shape: Shape | None) -> dict[str, Any]:
     stroke = float(np.median([look.stroke for look in plain]))
     drawn = framing == "margin" and stroke < 0.25
     # A window sees too little of a large drawing to match it with one of another size.
-    on_pages = drawn and not framed and prod(common) >= PAGE_PIXELS
+    on_pages = crops and drawn and not framed and prod(common) >= PAGE_PIXELS
     shape = shape or (common if alike and not on_pages else _DRAWING_SHAPE)
     if not framed and alike and shape == common:
         return {"shape": shape, "framing": framing}
@@ -78,7 +118,10 @@ def _look(image: np.ndarray) -> _Look:
     inside = tuple(slice(side // 40, side - side // 40) for side in image.shape)
     looks = []
     for margin in (True, False):
-        page = subtract_background(image, margin)
+        whole = subtract_background(image, margin)
+        page = erase_ruling(whole) if margin else whole
+        is_box = page is not whole and not isolate(page, strokes=False, is_page=True).any()
+        page = whole if is_box else page
         peak = float(page.ink.max())
         is_paper = np.abs(page.ink[inside]) <= 0.15 * peak
         clear = float(geometry.border(is_paper).mean())
@@ -86,12 +129,15 @@ def _look(image: np.ndarray) -> _Look:
         corners = is_paper[[0, 0, -1, -1], [0, -1, 0, -1]]
         ink = isolate(page, strokes=False, is_page=False)
         if against > 0.02 or corners.sum() < 3 or page.noise > 0.1 * peak or not ink.any():
-            looks.append(_Look(clear, plain=False))
+            looks.append(_Look(clear, plain=False, dark=page.dark))
             continue
         size, frame = np.array(geometry.extent(ink)), np.array(image.shape)
         offset = np.abs(geometry.centre_of_mass(ink) / frame - 0.5).max()
         stroke = geometry.stroke_width(ink / ink.max()) / size.max()
-        return _Look(clear, True, float((size / frame).max()), float(offset), float(stroke))
+        measures = float((size / frame).max()), float(offset), float(stroke)
+        return _Look(
+            clear, True, *measures, page.dark, page is not whole, is_box or is_several(ink)
+        )
     return looks[0]
 
 

@@ -1,7 +1,7 @@
 """The encoder as a transformer."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, Self
 
@@ -23,8 +23,22 @@ from snn_ww.support.parallel import single_products
 class Encoding(Estimator, EncoderParams):
     """What the estimators that take images have in common."""
 
-    preprocessing_: Preprocessing
     encoder_: Any  # an Encoder, or with a place_grid a WideEncoder
+
+    @property
+    def preprocessing_(self) -> Preprocessing:
+        """The form of the training images, in the mode that `preprocess` has now."""
+        if "preprocessing_" not in self.__dict__:
+            raise AttributeError("expected a trained model, for its preprocessing_: call fit first")
+        return replace(self.__dict__["preprocessing_"], mode=self.preprocess)
+
+    @preprocessing_.setter
+    def preprocessing_(self, form: Preprocessing) -> None:
+        self.__dict__["preprocessing_"] = form
+
+    @preprocessing_.deleter
+    def preprocessing_(self) -> None:
+        del self.__dict__["preprocessing_"]
 
     def transform(self, X: Any) -> np.ndarray:
         """What-where codes, as (images, place cells) from 0 to 1. A silent image's is all 0."""
@@ -65,7 +79,7 @@ class Encoding(Estimator, EncoderParams):
 
     def _first_sight(self, X: Any) -> tuple[Preprocessing, Images]:
         images = training_images(X, self.image_shape)
-        return Preprocessing.learn(images, self.image_shape), images
+        return Preprocessing.learn(images, self.image_shape, self.preprocess), images
 
     def _train_encoder(self, run: Run, form: Preprocessing, images: Images) -> Any:
         with single_products():

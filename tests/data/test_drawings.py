@@ -5,9 +5,11 @@ import io
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
+from scipy import ndimage
 
 from snn_ww import WhatWhereSOM
 from snn_ww.data import Preprocessing, load_dataset
+from snn_ww.data.geometry import bounds
 
 SAMPLE = load_dataset("sample")
 DIGITS = SAMPLE.test_images
@@ -92,13 +94,73 @@ def filling_the_frame(digit, rng):
     return 255 - np.asarray(ink)
 
 
+def ruling(shape, rng, squared):
+    """Return the ink of ruled or squared paper, from faint to as dark as a pen."""
+    gap, width = int(rng.integers(25, 70)), int(rng.integers(1, 3))
+    rows, columns = ((np.arange(side) + rng.integers(gap)) % gap < width for side in shape)
+    return rng.uniform(0.2, 1) * (rows[:, None] | (columns & squared))
+
+
+def on_paper(*inks):
+    return (255 - 255 * np.maximum(*inks)).astype(np.uint8)
+
+
+def ruled(digit, rng):
+    return on_paper(enlarged(digit, rng), ruling((200, 260), rng, squared=False))
+
+
+def squared(digit, rng):
+    return on_paper(enlarged(digit, rng), ruling((200, 260), rng, squared=True))
+
+
+def squared_scan_askew(digit, rng):
+    lines = ndimage.rotate(
+        ruling((240, 300), rng, True), rng.uniform(-4, 4), reshape=False, order=1
+    )
+    return scanned_page(np.maximum(enlarged(digit, rng), lines[20:-20, 20:-20]), rng)
+
+
+def in_a_box(digit, rng):
+    """A box of any size and line, at the very edge or well inside the page."""
+    side = int(rng.choice([26, 40, 60, 120]))
+    ink = np.asarray(Image.fromarray(digit).resize((side, side), Image.Resampling.BICUBIC))
+    box = np.pad(ink, int(rng.integers(1, 2 + side // 30)), constant_values=255)
+    return 255 - np.pad(box, int(rng.choice([0, side // 4])))
+
+
+def specked(digit, rng):
+    page = soft_brush(digit, rng)
+    return np.where(rng.random(page.shape) < 0.02, np.uint8(0), page)
+
+
+def small_specked(digit, rng):
+    return np.where(rng.random(digit.shape) < 0.02, np.uint8(255), digit)
+
+
+def cropped(digit, rng):
+    page = soft_brush(digit, rng)
+    return page[bounds(page < rng.integers(100, 240))]
+
+
+def cropped_hard(digit, rng):
+    page = hard_brush(digit, rng)
+    return page[bounds(page[..., 0] < 255)]
+
+
 STYLES = [soft_brush, hard_brush, transparent, chalk, scan, small_jpeg, small_on_grey]
 STYLES += [ten_bits, boxed, sheet_on_transparent, filling_the_frame]
+STYLES += [ruled, squared, squared_scan_askew, in_a_box, specked, cropped, cropped_hard]
 
 
 def drawings(style, digits):
     rng = np.random.default_rng(0)
     return [style(digit, rng) for digit in digits]
+
+
+def pictures(style, digits):
+    """Return drawings as Pillow images, which are cleaned as files are, whatever their size."""
+    pages = drawings(style, digits)
+    return [Image.fromarray(page) if isinstance(page, np.ndarray) else page for page in pages]
 
 
 def likeness(image, twin):
@@ -117,7 +179,7 @@ def mnist():
 @pytest.mark.parametrize("style", STYLES)
 def test_drawing_looks_like_its_twin(mnist, style):
     twins = DIGITS[:30]
-    result = mnist.apply(mnist.open(drawings(style, twins)))
+    result = mnist.apply(mnist.open(pictures(style, twins)))
     assert min(map(likeness, result, twins)) > 0.85
     assert np.median(list(map(likeness, result, twins))) > 0.95
     assert (result > 0).sum() < 1.3 * (twins > 0).sum()
@@ -125,7 +187,7 @@ def test_drawing_looks_like_its_twin(mnist, style):
 
 def test_jpeg_ringing_around_thick_strokes_is_removed(mnist):
     thick = DIGITS[np.argsort(DIGITS.sum(axis=(1, 2)))[-20:]]
-    result = mnist.apply(np.array(drawings(small_jpeg, thick)))
+    result = mnist.apply(pictures(small_jpeg, thick))
     assert (result > 0).sum() < 1.1 * (thick > 0).sum()
 
 
@@ -179,8 +241,70 @@ def test_training_on_pages_of_one_size_crops_them_unless_their_shape_is_given():
 
 def test_small_digit_in_a_frame_of_the_working_size_is_enlarged(mnist):
     small = [Image.fromarray(digit).resize((19, 19)) for digit in DIGITS[:30]]
-    result = mnist.apply(np.pad(np.array(small), [(0, 0), (0, 9), (9, 0)]))
+    frames = np.pad(np.array(small), [(0, 0), (0, 9), (9, 0)])
+    result = mnist.apply([Image.fromarray(frame) for frame in frames])
     assert np.median(list(map(likeness, result, DIGITS))) > 0.93
+
+
+@pytest.mark.parametrize("style", [ruled, squared, squared_scan_askew, in_a_box, specked])
+def test_empty_paper_is_blank(mnist, style):
+    assert not mnist.apply(pictures(style, np.zeros((8, 28, 28), np.uint8))).any()
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        [(0, 0), (99, 0), (30, 149)],
+        [(0, 0), (99, 0), (0, 149), (99, 149)],
+        [(70, 149), (70, 0), (0, 100), (99, 100)],
+    ],
+    ids="724",
+)
+def test_straight_strokes_of_a_cropped_figure_are_no_ruling(mnist, points):
+    page = Image.new("L", (100, 150), 255)
+    ImageDraw.Draw(page).line(points, fill=0, width=3)
+    assert mnist.apply_with_notes([page])[1] == ["inverted; cleaned; centred"]
+
+
+def test_a_model_that_learned_from_boxes_keeps_them():
+    pages = [Image.new("L", (90 + i, 100), 255) for i in range(10)]
+    for i, page in enumerate(pages):
+        pen = ImageDraw.Draw(page)
+        (pen.rectangle if i % 2 else pen.ellipse)([10 + i, 12, 75, 80], outline=0, width=2)
+    assert Preprocessing.learn(pages).apply(pages).any(axis=(1, 2)).all()
+
+
+def number(*digits):
+    """Return digits side by side, a fifth of their height apart."""
+    columns = [np.pad(digit[:, bounds(digit > 0)[1]], [(0, 0), (2, 2)]) for digit in digits]
+    return 255 - np.hstack(columns).repeat(3, 0).repeat(3, 1)
+
+
+def test_digits_side_by_side_are_reported(mnist):
+    numbers = [number(*DIGITS[i : i + 2 + i % 2]) for i in range(100)]
+    pixels, notes = mnist.apply_with_notes(numbers)
+    several = np.array(notes) == "several figures"
+    assert several.mean() >= 0.95 and not pixels[several].any()
+
+
+def test_one_digit_is_not_several_even_if_it_is_broken(mnist):
+    broken = DIGITS[:100].repeat(3, 1).repeat(3, 2)
+    broken[:50, :, 41:44] = broken[50:, 41:44] = 0
+    assert "several figures" not in mnist.apply_with_notes(broken)[1]
+    assert "several figures" not in mnist.apply_with_notes(list(map(Image.fromarray, DIGITS)))[1]
+
+
+def test_a_model_that_learned_from_numbers_reads_them():
+    numbers = [number(*DIGITS[i : i + 2]) for i in range(20)]
+    assert Preprocessing.learn(numbers).apply(numbers).any(axis=(1, 2)).all()
+
+
+@pytest.mark.parametrize("name", ["moving.gif", "moving.png", "moving.webp"])
+def test_animation_is_refused(mnist, tmp_path, name):
+    first, *others = map(Image.fromarray, DIGITS[:3])
+    first.save(tmp_path / name, save_all=True, append_images=others)
+    with pytest.raises(ValueError, match=rf"{name}.*expected one page, got 3"):
+        mnist.apply(mnist.open(tmp_path / name))
 
 
 @pytest.fixture(scope="module")
@@ -190,7 +314,13 @@ def model():
     return small.fit(X).label(X, y)
 
 
-@pytest.mark.parametrize("style", [*STYLES, dithered])
+@pytest.mark.parametrize("style", [*STYLES, dithered, small_specked])
 def test_drawing_is_classified_as_its_twin(model, style):
     twins = DIGITS[:200]
-    assert np.mean(model.predict(drawings(style, twins)) == model.predict(twins)) >= 0.95
+    assert np.mean(model.predict(pictures(style, twins)) == model.predict(twins)) >= 0.95
+
+
+def test_several_digits_get_no_class(model):
+    with pytest.warns(UserWarning, match="several figures side by side"):
+        answers = model.predict([number(*DIGITS[:3]), DIGITS[0]])
+    assert answers.tolist() == [-1, model.predict(DIGITS[:1])[0]]

@@ -1,7 +1,7 @@
 """What `Preprocessing` learns, and what it must leave alone."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -61,10 +61,11 @@ def test_fields_survive_json(mnist):
     assert Preprocessing(**json.loads(json.dumps(asdict(mnist)))) == mnist
 
 
-def test_mnist_and_its_inverse_pass_unchanged(mnist):
+def test_mnist_passes_unchanged_and_so_do_pictures_of_its_inverse(mnist):
     assert mnist.apply(DIGITS).dtype == np.float32
     np.testing.assert_array_equal(mnist.apply(DIGITS), unit(DIGITS))
-    np.testing.assert_array_equal(mnist.apply(255 - DIGITS), unit(DIGITS))
+    negatives = [Image.fromarray(255 - digit) for digit in DIGITS[:9]]
+    np.testing.assert_array_equal(mnist.apply(negatives), unit(DIGITS[:9]))
 
 
 ENCODINGS = {
@@ -77,8 +78,7 @@ ENCODINGS = {
     "one channel": lambda x: x[..., None],
     "RGB": lambda x: np.stack([x] * 3, axis=-1),
     "channels first": lambda x: np.stack([x] * 3, axis=1),
-    "black on transparent": lambda x: np.stack([0 * x] * 3 + [x], axis=-1),
-    "white on transparent": lambda x: np.stack([0 * x + 255, x], axis=-1),
+    "white on transparent": lambda x: np.stack([0 * x + 255] * 3 + [x], axis=-1),
     "list of floats": lambda x: list(x / 255),
     "Pillow": lambda x: [Image.fromarray(image) for image in x],
 }
@@ -88,7 +88,9 @@ ENCODINGS = {
 def test_encoding_changes_nothing(mnist, encoding):
     encoded = ENCODINGS[encoding](DIGITS[:9])
     np.testing.assert_array_equal(mnist.apply(mnist.open(encoded)), unit(DIGITS[:9]))
-    assert Preprocessing.learn(encoded) == Preprocessing.learn(DIGITS[:9])
+    learned = Preprocessing.learn(encoded)
+    np.testing.assert_array_equal(learned.apply(learned.open(encoded)), unit(DIGITS[:9]))
+    assert replace(learned, levels=None) == Preprocessing.learn(DIGITS[:9])
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, int])
@@ -102,11 +104,6 @@ def test_single_image(mnist, one):
     np.testing.assert_array_equal(mnist.apply(mnist.open(one)), unit(DIGITS[:1]))
 
 
-def test_range_is_decided_for_the_whole_input(mnist):
-    images = np.array([DIGITS[0] > 0, DIGITS[1]], dtype=float)
-    assert mnist.apply(mnist.open(images)[:1]).max() == np.float32(1 / 255)
-
-
 def test_one_pixel_stays_where_it_is(mnist):
     image = np.zeros((1, 28, 28), np.uint8)
     image[0, 0, 3] = 255
@@ -115,8 +112,8 @@ def test_one_pixel_stays_where_it_is(mnist):
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("level", [0, 130, 255])
-def test_blank_image_is_all_zeros(form, level):
-    blanks = [np.full(shape, level, np.uint8) for shape in (form.shape, (50, 70))]
+def test_blank_picture_is_all_zeros(form, level):
+    blanks = [Image.new("L", form.shape[::-1], level), np.full((50, 70), level, np.uint8)]
     assert not form.apply(form.open(blanks)).any()
 
 
@@ -125,7 +122,8 @@ def test_objects_that_reach_the_frame_pass_unchanged():
     learned = Preprocessing.learn(images)
     assert learned.framing == "edge"
     np.testing.assert_array_equal(learned.apply(images), unit(images))
-    np.testing.assert_array_equal(learned.apply(255 - images), unit(images))
+    negatives = [Image.fromarray(255 - image) for image in images]
+    np.testing.assert_array_equal(learned.apply(negatives), unit(images))
 
 
 def test_large_object_on_white_is_scaled_to_the_frame():
@@ -159,7 +157,7 @@ def test_flat_images_that_are_not_square_need_their_shape():
 
 def test_as_many_flat_lists_as_pixels_are_not_one_picture():
     rows = DIGITS[:784].reshape(784, -1).tolist()
-    assert Preprocessing.learn(rows) == Preprocessing.learn(DIGITS[:784])
+    assert replace(Preprocessing.learn(rows), levels=None) == Preprocessing.learn(DIGITS[:784])
 
 
 def test_column_of_a_data_frame_lists_images_and_labels():
@@ -176,11 +174,11 @@ def test_column_of_a_data_frame_lists_images_and_labels():
         pass
 
     found = read_images(Series(), labels=["seven", NAType()])
-    np.testing.assert_array_equal(found.images, unit(DIGITS[:2]))
+    np.testing.assert_array_equal(found.images, DIGITS[:2])
     assert found.labels.tolist() == ["seven", ""]
 
 
-@pytest.mark.parametrize("shape", [(10, 783), (600, 785), (3, 100)])
+@pytest.mark.parametrize("shape", [(10, 783), (600, 785), (3, 100), (600, 1024), (600, 560)])
 def test_rows_of_the_wrong_length_are_refused(mnist, shape):
     with pytest.raises(ValueError, match=rf"784 pixels.*got shape \({shape[0]}, {shape[1]}\)"):
         mnist.open(np.zeros(shape))
@@ -193,6 +191,8 @@ def test_rows_of_the_wrong_length_are_refused(mnist, shape):
         ({"shape": (0, 28)}, "two positive integers"),
         ({"shape": 28}, "got 28"),
         ({"shape": (28, 28), "framing": "round"}, "got 'round'"),
+        ({"shape": (28, 28), "mode": "raw"}, "got 'raw'"),
+        ({"shape": (28, 28), "levels": (1, 1)}, "black below white"),
         ({"shape": (28, 28), "box": 0}, "box.*got 0"),
     ],
 )
@@ -205,7 +205,7 @@ SHAPES = st.just((12, 12)) | array_shapes(min_dims=2, max_dims=2, max_side=40)
 ANY_IMAGES = st.lists(arrays(np.uint8, SHAPES), min_size=1, max_size=4)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
 @settings(max_examples=120, deadline=None, derandomize=True)
 @given(ANY_IMAGES, st.sampled_from([*FORMS, None]))
 def test_any_image_comes_out_in_range_whatever_its_chunk(images, form):
