@@ -1,6 +1,7 @@
 """What surrounds every command: one line on stderr for whatever a user can put right."""
 
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
@@ -12,7 +13,8 @@ import typer
 @contextmanager
 def guarded() -> Iterator[None]:
     try:
-        with _cache_for_compiled_code():
+        with _cache_for_compiled_code(), warnings.catch_warnings():
+            warnings.showwarning = _show_warning
             yield
     except BrokenPipeError:
         raise  # Typer ends quietly when a reader such as `head` has had enough.
@@ -26,6 +28,10 @@ def guarded() -> Iterator[None]:
         line = ". ".join([message, *getattr(error, "__notes__", ())])
         typer.echo(f"snn-ww: {' '.join(line.splitlines())}", err=True)
         raise typer.Exit(status) from error
+
+
+def _show_warning(message: Warning | str, *where: object, **more: object) -> None:
+    typer.echo(f"snn-ww: warning: {message}", err=True)
 
 
 def _is_interrupt(error: BaseException | None) -> bool:

@@ -3,20 +3,24 @@
 import csv
 import re
 from collections.abc import Iterable
+from itertools import chain
+from math import prod
+from operator import itemgetter
 from typing import TextIO
 
 import numpy as np
 from tqdm import tqdm
 
-from snn_ww.data import ImageSet
+from snn_ww.data import Images, ImageSet
+from snn_ww.data.images import SEVERAL, Prepared
 from snn_ww.estimators import WhatWhereSOM
-from snn_ww.support.parallel import slices
+from snn_ww.support.parallel import in_order, slices, thread_count
 
-HEADER = ("image", "label", "confidence", "winner", "status", "novelty")
-"""The last only with a false-alarm rate."""
+HEADER = ("image", "label", "confidence", "winner", "status", "novelty", "preprocessing")
+"""There is a novelty only with a false-alarm rate."""
 
-CHUNK = 4096
-"""Images whose rows are held in memory."""
+CHUNK, CHUNK_PIXELS = 4096, 1 << 24
+"""The most images, and the most pixels, that are held in memory."""
 
 _FORMULA = re.compile(r"(?!-[0-9]+\Z)(\s*[-=+@]|[\t\r\n])")
 
@@ -37,28 +41,38 @@ def write_predictions(
 ) -> None:
     """Write a header and a row for each image, a chunk at a time."""
     names, has_bar = model._names(), np.isfinite(model._bar())
-    width = len(HEADER) - (not has_bar)
-    writer, header = csv.writer(file, lineterminator="\n"), [HEADER[:width]]
+    shown = itemgetter(*(i for i, name in enumerate(HEADER) if has_bar or name != "novelty"))
+    size = min(CHUNK, CHUNK_PIXELS // prod(model.preprocessing_.shape))
+    writer, header = csv.writer(file, lineterminator="\n"), [shown(HEADER)]
     for found in sources:
         total = len(found.images)
         with tqdm(desc="predicting", total=total, unit=" images", disable=not verbose) as bar:
-            for chunk in slices(total, CHUNK):
-                winners, votes, novelties = model._answers(found.images[chunk])
+            for chunk in slices(total, size):
+                pixels, notes = _prepare(model, found.images[chunk])
+                winners, votes, novelties = model._answers(pixels)
                 confidences = names.probabilities(votes).max(axis=1)
-                columns = names.elected(votes), confidences, winners, novelties
+                columns = names.elected(votes), confidences, winners, novelties, notes
                 rows = zip(found.names[chunk], np.diff(votes.indptr) > 0, *columns, strict=True)
                 with tqdm.external_write_mode():
                     writer.writerows(header)
-                    writer.writerows(_row(*row)[:width] for row in rows)
+                    writer.writerows(shown(_row(*row)) for row in rows)
                     file.flush()
                 header = []
                 bar.update(len(winners))
 
 
+def _prepare(model: WhatWhereSOM, images: Images) -> tuple[Prepared, list[str]]:
+    """Return the images as the network sees them, and what was done to each."""
+    batches = [images[batch] for batch in slices(len(images), 64)]
+    work = model.preprocessing_.apply_with_notes
+    pixels, notes = zip(*in_order(work, batches, thread_count(model.n_jobs)), strict=True)
+    return np.concatenate(pixels).view(Prepared), list(chain.from_iterable(notes))
+
+
 def _row(
-    name: str, known: bool, label: object, confidence: float, winner: int, novelty: float
+    name: str, known: bool, label: object, confidence: float, winner: int, novelty: float, note: str
 ) -> tuple[object, ...]:
-    if winner < 0:
-        return as_text(name), "", "", "", "silent", ""
+    if note == SEVERAL or winner < 0:
+        return as_text(name), "", "", "", "several" if note == SEVERAL else "silent", "", note
     answer = (as_text(label), f"{confidence:.4f}") if known else ("", "")
-    return as_text(name), *answer, winner, "ok" if known else "unknown", f"{novelty:.4f}"
+    return as_text(name), *answer, winner, "ok" if known else "unknown", f"{novelty:.4f}", note

@@ -28,7 +28,7 @@ def predict(*arguments, model="model.npz"):
 @pytest.mark.parametrize("backend", ["event", "rate"])
 def test_rows_are_the_models_answers(backend):
     rows, model = predict("images.npy", "--backend", backend), load("model.npz")
-    assert list(rows[0]) == ["image", "label", "confidence", "winner", "status"]
+    assert list(rows[0]) == ["image", "label", "confidence", "winner", "status", "preprocessing"]
     assert [row["image"] for row in rows] == list("0123456789")
     assert [int(row["label"]) for row in rows] == model.predict("images.npy").tolist()
     assert [int(row["winner"]) for row in rows] == model.winners("images.npy").tolist()
@@ -38,7 +38,24 @@ def test_rows_are_the_models_answers(backend):
 
 def test_a_blank_image_is_silent():
     save_picture(Path("blank.png"), np.full((40, 40), 255, np.uint8))
-    assert list(predict("blank.png")[0].values()) == ["blank.png", "", "", "", "silent"]
+    assert list(predict("blank.png")[0].values()) == ["blank.png", "", "", "", "silent", "blank"]
+
+
+def test_the_last_column_says_what_was_done_to_each_image():
+    page = np.kron(255 - digits()[0][0], np.ones((3, 3), np.uint8))
+    save_picture(Path("one.png"), page)
+    save_picture(Path("two.png"), np.hstack([page, page]))
+    one, two, array = predict("one.png", "two.png", "images.npy")[:3]
+    assert (one["status"], one["preprocessing"]) == ("ok", "inverted; cleaned; centred")
+    assert list(two.values())[1:] == ["", "", "", "several", "several figures"]
+    assert array["preprocessing"] == "none"
+    assert predict("two.png", "--set", "preprocess=none")[0]["preprocessing"] == "resized"
+
+
+def test_an_array_of_the_opposite_polarity_is_warned_of_in_one_line():
+    np.save("negatives.npy", 255 - digits()[0][:10])
+    (line,) = call("predict", "model.npz", "negatives.npy", "--quiet").stderr.splitlines()
+    assert line.startswith("snn-ww: warning: an array has a light background")
 
 
 def test_several_inputs_keep_their_names():
