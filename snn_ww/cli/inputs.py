@@ -15,8 +15,10 @@ from snn_ww.data.idx import find_idx_files
 from snn_ww.data.images import numbered
 from snn_ww.data.pictures import SUFFIXES
 from snn_ww.data.reader import existing, read_labels, read_parts
+from snn_ww.data.sampling import fair_order
 from snn_ww.estimators import WhatWhereSOM, load
 from snn_ww.support.checks import require
+from snn_ww.support.parallel import slices
 
 Shape = tuple[int, int] | None
 
@@ -59,6 +61,18 @@ def take_images(found: ImageSet, count: int, first: int = 0) -> ImageSet:
     if not 0 <= first < total:
         raise ValueError(f"first must be an integer from 0 to {total - 1:,}, got {first}")
     return found.take(np.arange(first, min(first + count, total)))
+
+
+def take_unseen(found: ImageSet, count: int, model: WhatWhereSOM) -> ImageSet:
+    """Up to `count` images with the classes in proportion. Those new to the model come first."""
+    require("images", count, 1, whole=True)
+    order = fair_order(np.zeros(len(found.images)) if found.labels is None else found.labels)
+    seen = np.ones(len(order), bool)
+    for batch in slices(len(order), count):  # so that few files are decoded in vain
+        seen[batch] = model.has_learned(found.images[order[batch]])
+        if np.count_nonzero(~seen) >= count:
+            break
+    return found.take(np.sort(order[np.argsort(seen, kind="stable")[:count]]))
 
 
 def open_each(sources: Sequence[str], shape: Shape) -> Iterator[ImageSet]:

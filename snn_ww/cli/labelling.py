@@ -1,6 +1,5 @@
 """The commands that add to a trained model: label and calibrate."""
 
-from copy import copy
 from pathlib import Path
 from typing import Annotated
 
@@ -8,17 +7,15 @@ from typer import Argument, Option, echo
 
 from snn_ww.cli import options
 from snn_ww.support.checks import require
-from snn_ww.support.files import refuse_existing
+
+Training = Annotated[
+    str, Argument(metavar="INPUT", help=f"{options.SOURCES}. Of a data set, the training part.")
+]
 
 
 def label(
     path: options.Model,
-    source: Annotated[
-        str,
-        Argument(
-            metavar="INPUT", help=f"{options.SOURCES}. Of a data set, the training part is taken."
-        ),
-    ],
+    source: Training,
     labels: Annotated[
         int | None, Option(metavar="N", help="Labels to draw. By default all are used.")
     ] = None,
@@ -28,6 +25,9 @@ def label(
         Option(
             "--spread", help="Learn lateral links from all of INPUT, for labels to spread along."
         ),
+    ] = False,
+    forget: Annotated[
+        bool, Option("--forget", help="Drop the earlier labels, even those of a map that grows.")
     ] = False,
     suggest: Annotated[
         int | None,
@@ -51,46 +51,54 @@ def label(
     """Name the map's cells from labelled images.
 
     No weight changes. Labels that the model has already are replaced only with --overwrite.
-    A map that grows adds the new ones to them.
+    A map that grows adds the new ones to them, unless --forget is given.
     """
     from snn_ww.cli.inputs import open_images, open_model
-    from snn_ww.cli.outputs import save_changed
+    from snn_ww.cli.outputs import changing
     from snn_ww.job import draw_labels
 
-    saved = open_model(path, {})
     given = options.parameters(settings, backend=backend, verbose=not quiet)
-    model = copy(saved)._set_simulation(**given)
+    options.refuse_false_alarm(given)
     if suggest is not None:
         from snn_ww.cli.suggestions import write_suggestions
 
         if labels is not None or label_file:
             raise ValueError("expected either --suggest or labels, got both")
-        return write_suggestions(model, path, source, suggest, out, overwrite)
-    keep = hasattr(saved, "growth_") and not overwrite
-    if out:
-        refuse_existing(out, overwrite)
-    elif hasattr(saved, "names_") and not (overwrite or keep):
-        raise FileExistsError(f"{path} has labels already: give --out, or --overwrite")
+        idle = {"--spread": spread, "--seed": seed, "--forget": forget}
+        options.refuse_idle("with --suggest", idle)
+        return write_suggestions(open_model(path, given), path, source, suggest, out, overwrite)
     require("seed", seed or 0, 0, whole=True)
-    found = open_images(source, "train", model.preprocessing_.shape, label_file)
-    images = found.images
-    if labels is not None:
-        found = found.take(draw_labels(found.labels, labels, model.seed_ if seed is None else seed))
-    if found.labels is None or labels == 0:
-        raise ValueError(f"expected labels for {source}, in subfolders or --label-file, got none")
-    if spread:
-        saved.links_ = model.link(images).links_
-    saved.names_ = model.label(found.images, found.labels, keep).names_
-    save_changed(saved, path, out, overwrite)
-    echo(f"Named the map with {len(saved.classes_):,} classes. Model: {out or path}")
+    if labels is None:
+        options.refuse_idle("without --labels", {"--seed": seed})
+    with changing(path, out, overwrite, given) as model:
+        grows = hasattr(model, "growth_")
+        if not hasattr(model, "names_"):
+            options.refuse_idle("on a model without labels", {"--forget": forget})
+        elif not (out or overwrite or forget or grows):
+            raise FileExistsError(f"{path} has labels already: give --out, or --overwrite")
+        if hasattr(model, "links_") and not grows:
+            options.refuse_idle("on a model whose labels spread already", {"--spread": spread})
+        found = open_images(source, "train", model.preprocessing_.shape, label_file)
+        images, seed = found.images, model.seed_ if seed is None else seed
+        if labels is not None:
+            found = found.take(draw_labels(found.labels, labels, seed))
+        if found.labels is None or labels == 0:
+            raise ValueError(
+                f"expected labels for {source}, in subfolders or --label-file, got none"
+            )
+        if spread:
+            model.link(images)
+        model.label(found.images, found.labels, keep=False if forget else None)
+    echo(f"Named the map with {len(model.classes_):,} classes. Model: {out or path}")
 
 
 def calibrate(
     path: options.Model,
-    source: options.Input,
+    source: Training,
     false_alarm: Annotated[
         float | None, Option(metavar="RATE", help="Make this the model's own false-alarm rate.")
     ] = None,
+    unseen: options.Unseen = False,
     backend: options.Backend = None,
     settings: options.Settings = None,
     out: Annotated[
@@ -99,18 +107,22 @@ def calibrate(
     overwrite: options.Overwrite = False,
     quiet: options.Quiet = False,
 ) -> None:
-    """Prepare predict --false-alarm, with familiar images that the model has not learned from."""
-    from snn_ww.cli.inputs import open_images, open_model
-    from snn_ww.cli.outputs import save_changed
+    """Prepare predict --false-alarm, with familiar images that the model has not learned from.
 
-    saved = open_model(path, options.parameters(None, false_alarm=false_alarm))
+    Images that it has learned from are left out.
+    """
+    from snn_ww.cli.inputs import open_images
+    from snn_ww.cli.outputs import changing
+
     given = options.parameters(settings, backend=backend, verbose=not quiet)
-    model = copy(saved)._set_simulation(**given)
-    if out:
-        refuse_existing(out, overwrite)
-    elif hasattr(saved, "calibration_") and not overwrite:
-        raise FileExistsError(f"{path} is calibrated already: give --out, or --overwrite")
-    images = open_images(source, "test", model.preprocessing_.shape, labelled=False).images
-    saved.calibration_ = model.calibrate(images).calibration_
-    save_changed(saved, path, out, overwrite)
-    echo(f"Calibrated with {len(saved.calibration_.novelties):,} images. Model: {out or path}")
+    if "false_alarm" in given:
+        raise ValueError("--set lasts for one command: give the model its rate with --false-alarm")
+    lasting = options.parameters(None, false_alarm=false_alarm)
+    with changing(path, out, overwrite, given) as model:
+        if hasattr(model, "calibration_") and not (out or overwrite):
+            raise FileExistsError(f"{path} is calibrated already: give --out, or --overwrite")
+        images = open_images(source, "train", model.preprocessing_.shape, labelled=False).images
+        model._set_simulation(**lasting).calibrate(images, unseen)
+    used = len(model.calibration_.novelties)
+    rest = f" of {len(images):,}: the others are learned or silent" * (used < len(images))
+    echo(f"Calibrated with {used:,} images{rest}. Model: {out or path}")

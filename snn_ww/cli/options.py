@@ -29,11 +29,14 @@ LabelFile = Annotated[
     Path | None,
     Option(metavar="FILE", help="Labels in CSV, NPY or IDX, in place of the images' own."),
 ]
-Count = Annotated[int, Option("--images", metavar="N", help="Take the first N images.")]
+Count = Annotated[int, Option("--images", metavar="N", help="Take this many images.")]
 Folder = Annotated[
     Path | None, Option(metavar="DIR", help="Where results go. By default a new folder in runs/.")
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results.")]
+Unseen = Annotated[
+    bool, Option("--unseen", help="Vouch that the model has not learned from INPUT.")
+]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress bars.")]
 
 
@@ -48,4 +51,19 @@ def parameters(settings: list[str] | None, **options: Any) -> dict[str, Any]:
             given[name] = literal_eval(text)
         except (ValueError, SyntaxError, TypeError):
             given[name] = text
+        # The seed 0 and the progress bars are what a command passes when no option is given.
+        if name != "verbose" and options.get(name) and options[name] != given[name]:
+            raise ValueError(f"expected one {name}, got {options[name]} and --set {setting}")
     return given
+
+
+def refuse_idle(reason: str, given: dict[str, Any]) -> None:
+    """Refuse the first of these options that was given, as it would have no effect."""
+    for name, value in given.items():
+        if value is not None and value is not False:
+            raise ValueError(f"{name} has no effect {reason}: leave it out")
+
+
+def refuse_false_alarm(given: dict[str, Any]) -> None:
+    """Refuse this parameter in a command that never answers "unknown"."""
+    refuse_idle("on this command", {"--set false_alarm": given.get("false_alarm")})

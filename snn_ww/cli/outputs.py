@@ -6,14 +6,15 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import typer
 from filelock import FileLock, Timeout
 
+from snn_ww.cli.inputs import open_model
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.estimators.training import CheckpointError
-from snn_ww.support.files import remove
+from snn_ww.support.files import real_path, refuse_existing, remove
 
 RUNS = Path("runs")
 
@@ -45,17 +46,26 @@ def folder_for(out: Path | None) -> Iterator[Path]:
 
 @contextmanager
 def claimed(path: Path) -> Iterator[None]:
-    """Keep other commands from making `path`. This also proves that its folder is writable."""
-    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0)
+    """Keep other commands from writing `path`, also through a symbolic link.
+
+    This also proves that its folder is writable.
+    """
+    target = real_path(path)
+    lock = FileLock(target.with_name(f".{target.name}.lock"), timeout=0)
     try:
         lock.acquire()
     except Timeout as error:
-        raise FileExistsError(f"another command is making {path}: choose another name") from error
+        raise FileExistsError(
+            f"another command is writing {path}: wait for it to end, or choose another name"
+        ) from error
     try:
         yield
     finally:
+        # Once the lock is released, the file may be another command's lock. A command that has
+        # opened it by now finds it deleted, and is refused.
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
         lock.release()
-        Path(lock.lock_file).unlink(missing_ok=True)
 
 
 @contextmanager
@@ -92,7 +102,20 @@ def save_trained(model: WhatWhereSOM, path: Path, overwrite: bool) -> None:
     remove(checkpoint_of(path))
 
 
-def save_changed(model: WhatWhereSOM, path: Path, out: Path | None, overwrite: bool) -> None:
-    """Save a model that was opened from `path`: to `out`, or else back in its place."""
-    with folder_for((out or path).parent), claimed(out or path):
-        model.save(out or path, overwrite or not out)
+@contextmanager
+def changing(
+    path: Path, out: Path | None, overwrite: bool, parameters: dict[str, Any]
+) -> Iterator[WhatWhereSOM]:
+    """Open a model, and save it afterwards: to `out`, or else back in its place.
+
+    It runs with the `parameters` in between, and is saved with its own.
+    The target is claimed before the model is read, so no other command's change is lost.
+    """
+    target, overwrite = out or path, overwrite or not out
+    path.stat()  # a missing model is reported before any folder is made
+    refuse_existing(target, overwrite)
+    with folder_for(target.parent), claimed(target):
+        model = open_model(path, {})
+        own = {name: value for name, value in model.get_params().items() if name in parameters}
+        yield model._set_simulation(**parameters)
+        model.set_params(**own).save(target, overwrite)

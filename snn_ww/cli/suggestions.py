@@ -46,6 +46,7 @@ def write_suggestions(
             )
     command = ["snn-ww", "label", str(path), source, "--label-file", str(table)]
     command += ["--spread"] * (not hasattr(model, "links_"))
-    command += ["--overwrite"] * (hasattr(model, "names_") and not hasattr(model, "growth_"))
+    if hasattr(model, "names_") and not hasattr(model, "growth_"):
+        command += ["--out", str(folder / "labelled.npz")]  # the model keeps its own labels
     echo(f"Look at {picture}, fill in the labels in {table}, and then run:")
     echo(shlex.join(command))

@@ -32,6 +32,10 @@ def comparison_table(result: dict[str, Any]) -> str:
         note = " (Brian2's time includes its compilation)" * side["time_includes_compilation"]
         milliseconds = 1000 * side["seconds_per_image"]
         lines.append(f"{letter}  {side['name']}: {accuracy}{milliseconds:,.2f} ms an image{note}")
+    if withheld := result["n_withheld"]:
+        lines.append(
+            f"No accuracy for {withheld:,} images, which the model has or may have learned from"
+        )
     lines.append("")
     for title, letter, *cells in rows:
         lines.append(f"{title:<26}{letter:<1}{''.join(f'{cell:>13}' for cell in cells)}")

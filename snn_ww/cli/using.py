@@ -60,7 +60,9 @@ def raster(
     from snn_ww import export, plots
     from snn_ww.cli.inputs import open_images, open_model, take_images
 
-    model = open_model(path, options.parameters(settings, backend=backend, verbose=False))
+    given = options.parameters(settings, backend=backend, verbose=False)
+    options.refuse_false_alarm(given)
+    model = open_model(path, given)
     for target in filter(None, (out, spikes)):
         refuse_existing(target, overwrite)
     if spikes:
@@ -87,6 +89,7 @@ def compare(
     ] = None,
     count: options.Count = 100,
     label_file: options.LabelFile = None,
+    unseen: options.Unseen = False,
     settings: options.Settings = None,
     set_a: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Like --set, for side A alone.")
@@ -100,29 +103,36 @@ def compare(
 ) -> None:
     """Compare two backends or codings, layer by layer.
 
-    Prints a table, and writes comparison.json and comparison.png.
+    Prints a table, and writes comparison.json and comparison.png. The images are drawn from all
+    classes, and only those that the model has not learned from count towards its accuracy.
     """
     from snn_ww import compare as comparing
     from snn_ww import plots
-    from snn_ww.cli.inputs import open_images, open_model, take_images
+    from snn_ww.cli.inputs import open_images, open_model, take_unseen
     from snn_ww.cli.outputs import claimed, folder_for
     from snn_ww.cli.table import comparison_table
     from snn_ww.compare.sides import side
     from snn_ww.plots.comparison import comparison
 
-    backends = backends or ["event"]
+    backends = backends or []
     if len(backends) > 2:
         raise ValueError(f"expected --backend at most twice, got it {len(backends)} times")
+    # A setting may replace a default backend, but not one that an option names.
+    defaults, named = ("rate", "event"), [{}, {}, *map(side, backends)][-2:]
     a, b = (
-        side(name) | options.parameters([*(settings or ()), *(own or ())])
-        for name, own in zip(["rate", *backends][-2:], (set_a, set_b), strict=True)
+        side(default) | options.parameters([*(settings or ()), *(own or ())], **given)
+        for default, given, own in zip(defaults, named, (set_a, set_b), strict=True)
     )
+    options.refuse_false_alarm(a | b)
     model = open_model(path, {"verbose": not quiet})
-    found = take_images(open_images(source, "test", model.preprocessing_.shape, label_file), count)
+    if not hasattr(model, "names_"):
+        options.refuse_idle("on a model without labels", {"--label-file": label_file})
+    found = open_images(source, "test", model.preprocessing_.shape, label_file)
+    found = take_unseen(found, count, model)
     with folder_for(out) as folder, claimed(numbers := folder / "comparison.json"):
         for target in (numbers, picture := folder / "comparison.png"):
             refuse_existing(target, overwrite)
-        result = comparing.compare(model, found.images, a, b, found.labels)
+        result = comparing.compare(model, found.images, a, b, found.labels, unseen)
         write_json(numbers, result, overwrite)
         echo(comparison_table(result))
         plots.save(comparison(result), picture, overwrite=overwrite)

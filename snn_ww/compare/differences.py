@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from snn_ww.compare.sides import TIE_MARGIN, Answer, Side, share
-from snn_ww.data import as_labels
+from snn_ww.data import as_labels, is_labelled
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.support.parallel import slices
 
@@ -22,13 +22,16 @@ def compare(
     a: str | Mapping[str, Any] = "rate",
     b: str | Mapping[str, Any] = "event",
     labels: Any = None,
+    unseen: bool = False,
 ) -> dict[str, Any]:
     """Measure how two ways of running a trained model differ. The result can be written as JSON.
 
     Parameters
     ----------
     a, b : a name such as "brian2" or "event:poisson", or parameters such as {"jitter": 1e-3}.
-    labels : one for each image. With them, a labelled model's accuracy is measured too.
+    labels : one for each image. With them, a labelled model's accuracy is measured too, on
+        the images that it has not learned from. `n_withheld` in the result counts the others.
+    unseen : vouches that the model has learned from none of the images.
 
     Examples
     --------
@@ -41,6 +44,11 @@ def compare(
     sides = Side(model, a), Side(model, b)
     images, form = model._open(images), model.preprocessing_
     labels = None if labels is None else as_labels(labels, len(images))
+    withheld = 0
+    if labels is not None and hasattr(model, "names_") and not unseen:
+        learned = model.has_learned(images) & is_labelled(labels)
+        labels = np.where(learned, "" if labels.dtype.kind == "U" else -1, labels)
+        withheld = int(learned.sum())
     differences = {layer: _Difference() for layer in sides[0].layers}
     for each in sides:
         each.warm_up(form.apply(images[:4]))
@@ -53,6 +61,7 @@ def compare(
             bar.update(len(shown))
     return {
         "n_images": len(images),
+        "n_withheld": withheld,
         "tie_margin": TIE_MARGIN,
         "layers": {layer: difference.summary() for layer, difference in differences.items()},
         "sides": [each.summary(len(images), labels) for each in sides],

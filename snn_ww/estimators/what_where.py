@@ -8,15 +8,15 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from snn_ww.data import Images, Preprocessing, training_images
-from snn_ww.estimators.encoder import Encoding
+from snn_ww.data.fingerprints import EMPTY
 from snn_ww.estimators.labelled import Reader
-from snn_ww.estimators.training import TrainedMap
+from snn_ww.estimators.remembering import RememberingMap
 from snn_ww.stages.run import Run
 from snn_ww.stages.sheet import check_size
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class WhatWhereSOM(TransformerMixin, Encoding, TrainedMap):
+class WhatWhereSOM(TransformerMixin, RememberingMap):
     """Images, through what and where layers, to a Kohonen map that a few labels name.
 
     The parameters are listed in docs/parameters.md. After Sa-Couto and Wichert.
@@ -37,8 +37,9 @@ class WhatWhereSOM(TransformerMixin, Encoding, TrainedMap):
         return training_images(X, self.image_shape)
 
     def _prepare(self, run: Run, inputs: Images) -> None:
-        self.preprocessing_ = Preprocessing.learn(inputs, self.image_shape)
+        self.preprocessing_ = Preprocessing.learn(inputs, self.image_shape, self.preprocess)
         self.encoder_ = self._train_encoder(run, self.preprocessing_, inputs)
+        self.fingerprints_ = EMPTY.with_images(inputs)
 
     def _width(self) -> int:
         return self.encoder_.width

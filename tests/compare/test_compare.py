@@ -30,7 +30,7 @@ def each_layer(part, measure):
 
 def test_the_ideal_circuit_agrees_with_the_rate_model(model, images):
     labels = digits()[1][:12]
-    result = compare(model, images, "rate", "event", labels)
+    result = compare(model, images, "rate", "event", labels, unseen=True)
     assert min(each_layer(result, "winner_agreement")) > 0.999
     assert max(each_layer(result, "largest_code_error")) < 1e-3
     assert [side["accuracy"] for side in result["sides"]] == [model.score(images, labels)] * 2

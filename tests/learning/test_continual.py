@@ -93,7 +93,8 @@ def test_novelty_is_the_latency_of_the_first_spike_on_every_backend(sample, tiny
 def test_the_command_line_answers_unknown(tmp_path, sample):
     tiny_model(sample.train_labels[:150]).save(path := tmp_path / "m.npz")
     assert "calibrate" in refusal("predict", path, "sample", "--false-alarm", 0.1)
-    call("calibrate", path, "sample", "-q")
+    np.save(tmp_path / "new.npy", sample.test_images)
+    call("calibrate", path, tmp_path / "new.npy", "-q")
     assert "calibrated already" in refusal("calibrate", path, "sample")
     rows = list(
         csv.DictReader(
