@@ -10,11 +10,11 @@ import numpy as np
 
 from snn_ww.data import Dataset, ImageSet, load_dataset, read_images
 from snn_ww.data.datasets import NAMED
-from snn_ww.data.folders import find_part_folders, read_folder
-from snn_ww.data.idx import find_idx_files
+from snn_ww.data.folders import read_folder
 from snn_ww.data.images import numbered
+from snn_ww.data.listing import find_part_folders
 from snn_ww.data.pictures import SUFFIXES
-from snn_ww.data.reader import existing, read_labels, read_parts
+from snn_ww.data.reader import existing, read_labels, read_parts, read_path
 from snn_ww.data.sampling import fair_order
 from snn_ww.estimators import WhatWhereSOM, load
 from snn_ww.support.checks import require
@@ -39,8 +39,8 @@ def open_images(
         path = existing(source)
         has_folders = path.is_dir() and find_part_folders(path)
         if not has_folders and len(read_parts(path, shape, labelled=False)) < 2:
-            if not labelled and path.is_dir() and not find_idx_files(path):
-                return read_folder(path, labelled=False)
+            if not labelled:
+                return read_path(path, shape, labelled=False)
             return read_images(source, label_file, shape)
         if has_folders and not labelled:
             return read_folder(has_folders[part], labelled=False)

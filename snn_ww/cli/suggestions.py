@@ -12,7 +12,7 @@ from snn_ww.cli.inputs import open_images
 from snn_ww.cli.outputs import claimed, folder_for
 from snn_ww.cli.predictions import as_text
 from snn_ww.data.datasets import NAMED
-from snn_ww.data.folders import find_part_folders
+from snn_ww.data.listing import find_part_folders
 from snn_ww.data.reader import existing
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.plots.canvas import any_script

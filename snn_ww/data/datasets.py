@@ -12,7 +12,7 @@ from snn_ww.data.arrays import Shape, as_shape, lazily
 from snn_ww.data.download import PUBLISHED, fetch
 from snn_ww.data.folders import find_label_table, read_folder, with_table
 from snn_ww.data.images import Images, ImageSet
-from snn_ww.data.labels import as_labels, is_labelled, labelled_by, source_of
+from snn_ww.data.labels import as_labels, is_labelled
 from snn_ww.data.listing import find_part_folders
 from snn_ww.data.reader import read_images, read_parts, with_labels
 
@@ -111,9 +111,11 @@ def _load_folders(path: Path, folders: dict[str, Path], labels: Any) -> Dataset:
             # A lone subfolder beside a table only holds the images.
             if part.labels is not None and len(set(part.labels.tolist())) > 1:
                 own[rows] = part.labels
-                whole = labelled_by(whole, as_labels(own, len(own)), source_of(part))
+                whole = replace(
+                    whole, labels=as_labels(own, len(own)), label_source=part.label_source
+                )
         whole = with_table(whole, table)
-    return _divide(whole, *members)
+    return _join(*map(whole.take, members))
 
 
 def _hold_out(found: ImageSet) -> Dataset:
@@ -125,13 +127,7 @@ def _hold_out(found: ImageSet) -> Dataset:
     n_test = max(1, n_images // 5)
     if isinstance(found.images, np.ndarray) and found.images.nbytes > _LARGEST_COPY:
         found = replace(found, images=lazily(found.images))
-    return _divide(found, order[n_test:], order[:n_test])
-
-
-def _divide(found: ImageSet, train: np.ndarray, test: np.ndarray) -> Dataset:
-    """Return the data set whose parts are the images at the positions `train` and `test`."""
-    parts = found.take(train), found.take(test)
-    return _join(*(labelled_by(part, part.labels, source_of(found)) for part in parts))
+    return _join(found.take(order[n_test:]), found.take(order[:n_test]))
 
 
 def _join(train: ImageSet, test: ImageSet) -> Dataset:
@@ -141,7 +137,7 @@ def _join(train: ImageSet, test: ImageSet) -> Dataset:
         labels = [None if y is None else as_labels(y.astype(str), len(y)) for y in labels]
     labels = [y if y is not None and is_labelled(y).any() else None for y in labels]
     sources = [
-        source_of(part) for part, y in zip((train, test), labels, strict=True) if y is not None
+        part.label_source for part, y in zip((train, test), labels, strict=True) if y is not None
     ]
     source = " and ".join(dict.fromkeys(sources))
     return Dataset(train.images, labels[0], test.images, labels[1], source)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,11 +12,9 @@ from snn_ww.data import tables
 from snn_ww.data.images import ImageSet, LazyImages
 from snn_ww.data.joining import NameIndex, is_picture_name
 from snn_ww.data.label_table import read_label_table
-from snn_ww.data.labels import is_labelled, labelled_by, labelled_rows, labels_from_names, source_of
-from snn_ww.data.listing import PARTS, entries, find_part_folders, list_images
+from snn_ww.data.labels import is_labelled, labelled_rows, labels_from_names
+from snn_ww.data.listing import PARTS, entries, list_images
 from snn_ww.data.pictures import read_picture
-
-__all__ = ["find_label_table", "find_part_folders", "read_folder", "with_table"]
 
 _PREDICTIONS = {"confidence", "winner", "status"}
 """The headings that mark the output of `snn-ww predict`."""
@@ -43,7 +42,7 @@ def read_folder(folder: Path, labelled: bool = True) -> ImageSet:
         _check_one_level(levels[-1], paths)
         source = f"the subfolders of {levels[-1]}"
         labels = labels_from_names([path[0] if path else "" for path in paths], source)
-        found = labelled_by(found, labels, source)
+        found = replace(found, labels=labels, label_source=source)
     return with_table(found, table) if table else found
 
 
@@ -70,10 +69,10 @@ def with_table(found: ImageSet, table: Path) -> ImageSet:
         own = np.where(is_labelled(found.labels), found.labels.astype(str), "")
         for row in rows[own[rows] != labels[rows].astype(str)]:
             raise ValueError(
-                f"expected one source of labels, got {source_of(found)} and {source}, "
+                f"expected one source of labels, got {found.label_source} and {source}, "
                 f"which differ on {found.names[row]}; {_PASS_IT}"
             )
-    return labelled_by(found, labels, source)
+    return replace(found, labels=labels, label_source=source)
 
 
 def _is_label_table(path: Path, index: NameIndex) -> bool:

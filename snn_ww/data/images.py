@@ -65,11 +65,14 @@ class ImageSet:
     images: Images
     names: Sequence[str]
     labels: np.ndarray | None
+    label_source: str = ""
+    """Where the labels came from, as a phrase such as "the subfolders of digits"."""
 
     def take(self, indices: np.ndarray) -> "ImageSet":
         """Return the images at `indices`, in that order."""
         labels = None if self.labels is None else self.labels[indices]
-        return ImageSet(self.images[indices], [self.names[i] for i in indices], labels)
+        names = [self.names[i] for i in indices]
+        return ImageSet(self.images[indices], names, labels, self.label_source)
 
 
 def numbered(images: Images, labels: np.ndarray | None = None) -> ImageSet:

@@ -3,14 +3,11 @@
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
-
-from snn_ww.data.images import ImageSet
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _NUMBER_CELL = re.compile(r"-?(0|(?!0)\d+)([.,]\d+)?([eE][-+]\d\d?)?")
@@ -18,21 +15,6 @@ _ERROR_CELL = re.compile(r"#[A-Z/0]+[!?]|#N/A")
 _MISSING = {"", "nan", "na", "n/a", "null", "none"}
 _MISSING_OR_CLASS = {"NA", "N/A", "n/a", "NaN", "nan", "NULL"}
 """What programs write for a missing value. Among words, each could be a class as well."""
-
-
-@dataclass(frozen=True)
-class _Sourced(ImageSet):
-    label_source: str
-
-
-def labelled_by(found: ImageSet, labels: np.ndarray | None, source: str) -> ImageSet:
-    """Return the images with `labels`, and a phrase that says where those came from."""
-    return _Sourced(found.images, found.names, labels, source)
-
-
-def source_of(found: ImageSet) -> str:
-    """Return the phrase that says where the images' labels came from."""
-    return found.label_source if isinstance(found, _Sourced) else "the images' own"
 
 
 def as_labels(y: Any, n_images: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 
 from snn_ww.data.arrays import Shape, images_from_rows, square_shape
 from snn_ww.data.images import ImageSet, numbered
-from snn_ww.data.labels import as_id, labelled_by, labels_from_cells, whole_number
+from snn_ww.data.labels import as_id, labels_from_cells, whole_number
 from snn_ww.data.tables import (
     Row,
     cell,
@@ -70,7 +71,7 @@ def read_pixel_table(path: Path, shape: Shape | None = None, labelled: bool = Tr
         return found
     label = only_label_column(path, header, candidates)
     source = f"{column_name(header, label)} of {path}"
-    return labelled_by(found, labels_from_cells(texts[label], source), source)
+    return replace(found, labels=labels_from_cells(texts[label], source), label_source=source)
 
 
 def _skip_to_pixels(path: Path, rows: Iterator[Row]) -> tuple[list[str], Row]:
@@ -122,7 +123,7 @@ def _label_is_first(path: Path, first: list[str], last: list[str], between: np.n
         return np.zeros(1) if None in numbers else abs(np.array(numbers, float) - neighbour)
 
     before, after = gaps(first, between[:, 0]), gaps(last, between[:, -1])
-    if before.mean() >= 3 * after.mean():
+    if before.mean() >= 3 * after.mean() or np.median(before) > np.median(after) == 0:
         return True
     if after.mean() >= 3 * before.mean() and np.mean(after > 0) > 0.25:
         return False

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,13 @@ import numpy as np
 
 from snn_ww.data import pictures
 from snn_ww.data.arrays import Shape, as_shape, images_from_array, images_from_rows
-from snn_ww.data.folders import find_part_folders, read_folder
+from snn_ww.data.folders import read_folder
 from snn_ww.data.idx import find_idx_files, read_idx
 from snn_ww.data.images import Images, ImageSet, LazyImages, numbered
 from snn_ww.data.joining import is_picture_name, join_series
 from snn_ww.data.label_table import read_label_table
-from snn_ww.data.labels import as_labels, labelled_by
+from snn_ww.data.labels import as_labels
+from snn_ww.data.listing import find_part_folders
 from snn_ww.data.numpy_files import read_npy, read_npz
 from snn_ww.data.pixel_table import read_pixel_table
 from snn_ww.data.tables import is_table
@@ -100,7 +102,8 @@ def read_labels(labels: Any, names: Sequence[str]) -> np.ndarray:
 
 def with_labels(found: ImageSet, labels: Any, source: Any) -> ImageSet:
     """Return the images that were read from `source`, with `labels` in place of their own."""
-    return labelled_by(found, *_read_labels(labels, found.names, source))
+    values, origin = _read_labels(labels, found.names, source)
+    return replace(found, labels=values, label_source=origin)
 
 
 def _read_labels(labels: Any, names: Sequence[str], source: Any) -> tuple[np.ndarray, str]:
@@ -156,7 +159,7 @@ def read_parts(path: Path, shape: Shape | None, labelled: bool = True) -> dict[s
         }
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
-    return {part: labelled_by(found, found.labels, str(path)) for part, found in parts.items()}
+    return {part: replace(found, label_source=str(path)) for part, found in parts.items()}
 
 
 def existing(source: str | os.PathLike[str]) -> Path:

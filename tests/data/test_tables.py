@@ -275,6 +275,7 @@ def test_the_label_is_at_the_end_that_is_no_pixel(tmp_path):
     rows = np.array([[0, 0, 9, 1, 5], [0, 1, 9, 0, 7], [0, 1, 8, 0, 0]]).astype(str)
     for table in (rows, rows[:, ::-1]):
         assert read(tmp_path, text(table)).labels.tolist() == [5, 7, 0]
+    assert read(tmp_path, "3,0,9,0,0\n4,0,9,0,0\n2,0,9,0,8\n").labels.tolist() == [3, 4, 2]
     with pytest.raises(ValueError, match="either the first column or the last"):
         read(tmp_path, "3,0,9,0,5\n4,0,9,0,2\n")
 
