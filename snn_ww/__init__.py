@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from snn_ww.data import load_dataset, read_images
     from snn_ww.estimators import SpikingSOM, WhatWhereEncoder, WhatWhereSOM, load
-    from snn_ww.history import WeightHistory
+    from snn_ww.learning.history import WeightHistory
 
 __all__ = [
     "SpikingSOM",
@@ -18,7 +18,7 @@ __all__ = [
     "read_images",
 ]
 
-_MODULES = {"load_dataset": "data", "read_images": "data", "WeightHistory": "history"}
+_MODULES = {"load_dataset": "data", "read_images": "data", "WeightHistory": "learning.history"}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,8 +7,8 @@ import numpy as np
 from snn_ww.data import Dataset
 from snn_ww.data.sampling import is_fair, share_of_each_class
 from snn_ww.estimators import WhatWhereSOM
-from snn_ww.estimators.labelled import accuracy
 from snn_ww.job import LABELS, draw_labels
+from snn_ww.readout.labels import accuracy
 
 VALIDATION = 10_000
 
@@ -36,8 +36,8 @@ def label_draws(
     for draw in range(draws):
         rows = draw_labels(train_labels, labels, 1000 * model.seed_ + draw, every_class=False)
         model.label(data.train_images[rows], train_labels[rows], keep=False)
-        votes = model._answers(data.test_images).ballots if votes is None else votes
-        scores.append(accuracy(model.names_.elected(votes), test_labels))
+        votes = model.answers(data.test_images).votes if votes is None else votes
+        scores.append(accuracy(model.readout_.cell_labels().predict(votes), test_labels))
     return np.array(scores)
 
 

@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from snn_ww.history import WeightHistory
+from snn_ww.learning.history import WeightHistory
 from snn_ww.recording import Recording
 from snn_ww.support.files import PathLike, atomic, file_format
 from snn_ww.support.parallel import slices
@@ -89,7 +89,8 @@ def _recording_arrays(recording: Recording) -> dict[str, Any]:
     for group in ("spikes", "voltages"):
         for layer, content in arrays.pop(group).items():
             arrays |= _fields(content, f"{group}/{layer}/")
-    return arrays | {"layers": np.array(list(recording), str)}
+    arrays |= {f"lags/{layer}": lag for layer, lag in arrays.pop("lags").items()}
+    return arrays | {"where_lag": recording.where_lag, "layers": np.array(list(recording), str)}
 
 
 def _fields(content: Any, prefix: str = "") -> dict[str, Any]:

@@ -12,7 +12,7 @@ import numpy as np
 from snn_ww.data import Dataset, load_dataset
 from snn_ww.data.labels import class_counts, labelled_rows
 from snn_ww.estimators import WhatWhereSOM
-from snn_ww.estimators.labelled import accuracy
+from snn_ww.readout.labels import accuracy
 from snn_ww.support.files import PathLike
 from snn_ww.support.seeds import generator
 
@@ -72,7 +72,7 @@ def plan_job(
     """
     start = perf_counter()
     model = WhatWhereSOM.from_preset(preset, **parameters)
-    model._training(None)
+    model.check_training()
     dataset = load_dataset(data, label_file, model.image_shape)
     if labels is None:
         counts = class_counts(dataset.train_labels)

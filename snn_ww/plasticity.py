@@ -7,8 +7,10 @@ import numpy as np
 
 from snn_ww.backends.poisson import most_active
 from snn_ww.backends.spiking import SpikingBackend
+from snn_ww.network.activity import Request
+from snn_ww.network.layers import KohonenMap
+from snn_ww.network.spikes import Spikes
 from snn_ww.recording import LayerSpikes
-from snn_ww.spikes import Spikes
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,31 +76,31 @@ def learning_cycle(
     `sigma` is the neighbourhood's width in cells. The default, a fifth of the map's longer side,
     lets the wave cross the whole sheet.
     """
-    run = model._run()
-    if not (hasattr(model, "map_") and hasattr(model, "encoder_")):
-        raise ValueError(f"expected a WhatWhereSOM, got a {type(model).__name__}")
-    backend, sheet = run.backend, model.map_
+    backend, network = model.start_run().backend, model.network_
+    if not isinstance(network.last, KohonenMap):
+        raise ValueError(f"expected a model with a map, got a {type(model).__name__}")
+    sheet = model.map_
     if not isinstance(backend, SpikingBackend):
         raise ValueError("expected a spiking backend to observe, got 'rate'")
     sigma = max(sheet.shape) / 5 if sigma is None else sigma
     if not (0 < rate <= 1 and 0 < sigma < np.inf):
         raise ValueError(f"expected a rate in (0, 1] and a sigma above 0, got {rate} and {sigma}")
-    images = model.preprocessing_.open(image)
+    images = model.open(image)
     if len(images) != 1:
         raise ValueError(f"expected one image, got {len(images):,}")
-    codes = model.encoder_.encode(run, model.preprocessing_.apply(images))
+    codes = network.values(backend, model.preprocessing_.apply(images), network.last.inputs)
     if not codes.any():
         raise ValueError("expected an image that makes the what layer fire, got a silent one")
 
-    backend.recording = True
-    learned = run.backend.learn(sheet, codes, np.array([0]), rate, sigma)
+    learned, activity = backend.learn(
+        sheet, codes, np.array([0]), rate, sigma, Request(spikes=True)
+    )
     pool, cells = (
-        LayerSpikes.on_timeline(
-            [(np.array([backend.onsets[name] - backend.onsets["pool"]]), backend.spikes[name])],
-            size,
-            model.dt,
+        LayerSpikes.on_timeline([(np.array([onset]), activity.spikes[role])], size, model.dt)
+        for role, size, onset in (
+            ("input", codes.shape[1], 0),
+            ("cells", len(sheet), backend.phase_steps),
         )
-        for name, size in (("pool", codes.shape[1]), ("map", len(sheet)))
     )
     if not len(cells):
         raise ValueError("expected an image that makes the map fire, got no spike from it")

@@ -14,13 +14,14 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from snn_ww import plots, retina
+from snn_ww import plots
 from snn_ww.data import Images, as_labels, is_labelled
-from snn_ww.params import INTACT
+from snn_ww.network import layers, retina, sensors
+from snn_ww.parameters.simulation import INTACT
 from snn_ww.plots import canvas
 from snn_ww.plots.confusion import confusion_counts
-from snn_ww.plots.parts import encoder_of, map_of
-from snn_ww.recording.plan import layout
+from snn_ww.plots.parts import features_of, map_of, require_images
+from snn_ww.recording.populations import groups_of, sizes
 from snn_ww.support.files import PathLike, atomic, refuse_existing
 
 MAP_PIXELS, MAP_IMAGES = 2_400_000, 3000
@@ -59,7 +60,8 @@ def write_report(
     metrics : the content of metrics.json. Its `accuracy` may be None.
     """
     refuse_existing(path, overwrite)
-    encoder, sheet = encoder_of(model), map_of(model)
+    sheet, network = map_of(model), model.network_
+    require_images(model)
     images = model.preprocessing_.open(images)
     labels, predictions = (
         None if y is None else as_labels(y, len(images)) for y in (labels, predictions)
@@ -67,12 +69,12 @@ def write_report(
     learned = f"Weights of the model, whose backend is {model.backend}."
     classes = []
     with canvas.any_script():  # the table of classes spells every name out
-        pictures = [
-            *_rasters(model, images),
-            _picture("Learned features", learned, plots.what_features(model)),
-            _picture("Place fields", learned, plots.place_fields(model)),
-            _map(model, images),
-        ]
+        pictures = _rasters(model, images)
+        if features_of(network):
+            pictures.append(_picture("Learned features", learned, plots.what_features(model)))
+        if any(isinstance(layer, layers.PlaceCells | layers.GridPool) for layer in network):
+            pictures.append(_picture("Place fields", learned, plots.place_fields(model)))
+        pictures.append(_map(model, images))
         if labels is not None and predictions is not None and is_labelled(labels).any():
             caption = f"Predicted on the {model.backend} backend. A silent image counts as wrong."
             matrix = plots.confusion_matrix(labels, predictions)
@@ -81,13 +83,18 @@ def write_report(
             rows = zip(names, counts.sum(axis=1), counts.diagonal(), counts[:, -1], strict=True)
             classes = [row for row in rows if row[1]]
 
+    inner = {layer.label for layer in network.layers[:-1] if not isinstance(layer, sensors.Sensor)}
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     template = environment.from_string((files("snn_ww") / "report.html.j2").read_text("utf-8"))
     page = template.render(
         metrics=metrics,
         parameters=metrics.get("parameters") or model.get_params(),
         model=model,
-        cells=layout(_intact(model)._run().backend, encoder, sheet).sizes,
+        cells={
+            name: size
+            for name, size in sizes(groups_of(network, "latency")).items()
+            if name in inner
+        },
         sheet=sheet,
         pictures=pictures,
         classes=classes,
@@ -112,9 +119,9 @@ def _rasters(model: Any, images: Images) -> list[Picture]:
         spiking.set_params(backend="event")
         source = "The rate backend has no spikes: these come from a copy of the model on event."
     count, most = RASTER_SIZES[spiking.backend]
-    shown, window = model.preprocessing_.apply(images[:count]), model.encoder_.window
-    most = min(most, round(RASTER_SECONDS / (spiking._run().backend.cycle_steps * model.dt)))
-    fitting = np.count_nonzero(retina.fixate(shown, window).starts[1:] <= most)
+    shown, window = model.preprocessing_.apply(images[:count]), model.network_.window
+    most = min(most, round(RASTER_SECONDS / (spiking.start_run().backend.cycle_steps * model.dt)))
+    fitting = np.count_nonzero(retina.fixate(shown, window).starts[1:] <= most) if window else count
     if not fitting:
         side = max(isqrt(most) - window + 1, 1)
         top, left = (max((length - side) // 2, 0) for length in shown.shape[1:])
@@ -124,7 +131,7 @@ def _rasters(model: Any, images: Images) -> list[Picture]:
         source += f" To keep it short, only the image's central {side} x {side} pixels were shown."
     recording = spiking.record(shown[: max(fitting, 1)])
     pictures = [_picture("Spikes of every layer", source, plots.raster(recording))]
-    if len(what := recording["what"]):
+    if "what" in recording.lags and len(what := recording["what"]):
         middle = what.times[len(what) // 2]
         fixation = int(np.searchsorted(recording.fixation_times, middle, "right")) - 1
         caption = f"Grey spikes belong to the fixations before and after. {source}"

@@ -14,7 +14,7 @@ def map_errors(model: Any, X: Any) -> tuple[float, float]:
     those of the model's backend, and silent inputs are left out.
     """
     nearest, apart = [], []
-    for distances in model._distances(model._run(), model._open(X), None):
+    for distances in model.distances(X):
         heard = distances[np.isfinite(distances).any(axis=1)]
         best = np.argsort(heard, axis=1, kind="stable")[:, :2]
         nearest.append(heard.min(axis=1))

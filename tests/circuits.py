@@ -5,7 +5,7 @@ from copy import copy
 import numpy as np
 
 from snn_ww.backends import make_backend
-from snn_ww.params import Simulation
+from snn_ww.parameters.simulation import Simulation
 
 SPIKING = ["event", "brian2-runtime"]
 

@@ -5,7 +5,8 @@ from timeit import repeat
 import numpy as np
 from benchmarks.timing import SHIPPED, least
 
-from snn_ww import WhatWhereSOM, load, load_dataset, retina
+from snn_ww import WhatWhereSOM, load, load_dataset
+from snn_ww.network import retina
 
 IMAGES = 16_384
 
@@ -24,12 +25,12 @@ def rows(setup):
         return len(retina.fixate(images[:500] / np.float32(255), side).windows) / 500
 
     yield row("a billion operations of the peak product", 1e9 / peak, 5e8)
-    what = windows(model.window) * model.encoder_.what.weights.size
+    what = windows(model.window) * model.network_["what"].weights.size
     for threads in (1, 2):
         seconds = least(model.set_params(n_jobs=threads).transform, images, within=4) / len(images)
         yield row(f"paper: encoding, n_jobs={threads}", seconds, what)
 
-    backend, sheet, codes = model._run().backend, model.map_, model.transform(images)
+    backend, sheet, codes = model.start_run().backend, model.map_, model.transform(images)
     for rate, sigma, products in (0.6, 4.6, 2), (0.03, 0.05, 1):
         seconds = least(backend.learn, sheet, codes, np.arange(len(codes)), rate, sigma)
         yield row(f"paper: map, sigma={sigma}", seconds / len(codes), products * sheet.weights.size)
@@ -39,7 +40,10 @@ def rows(setup):
     yield row("paper: predict one image, median", float(np.median(times)))
 
     wide = WhatWhereSOM.from_preset("divergent", random_state=0).fit(images[:300])
-    products = wide.encoder_.slow.weights.size + sum(
-        windows(b.window) * (b.what.weights.size + b.places) for b in wide.encoder_.branches
+    network = wide.network_
+    products = network["slow"].weights.size + sum(
+        windows(network[f"pixels{b}"].size)
+        * (network[f"what{b}"].weights.size + network.width(f"where{b}"))
+        for b in ("", "_1")
     )
     yield row("divergent: encoding", least(wide.transform, images[:2000]) / 2000, products)

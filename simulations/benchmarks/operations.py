@@ -9,7 +9,7 @@ from benchmarks.timing import least, timed, untuned
 from sklearn.base import clone
 
 from snn_ww import WhatWhereSOM, load
-from snn_ww.params import PRESETS
+from snn_ww.parameters.presets import PRESETS
 
 WINDOWS = 20
 """That the what layer learns from, for each image. With one map epoch, a small fit then costs an

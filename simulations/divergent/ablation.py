@@ -7,6 +7,7 @@ import _checkout  # noqa: F401
 from simulations.experiments.labels import label_budgets
 from simulations.harness import Bench, first, mean_and_spread, run
 from snn_ww.evaluation import label_draws, validation_split
+from snn_ww.readout import Readout
 
 WITHOUT = {
     "nothing": {},
@@ -30,7 +31,7 @@ def main(bench: Bench, images: int = 2500) -> None:
             for budget, accuracies in label_budgets(model, data, draws).items():
                 scores[budget] += accuracies
             if part == "nothing":
-                del model.links_
+                model.readout_ = Readout()
                 scores["600 random, not spread"].extend(label_draws(model, data, draws))
         cells = (f"{budget}: {mean_and_spread(own):.2%}" for budget, own in scores.items())
         print(f"without {part}:", "; ".join(cells), flush=True)

@@ -5,11 +5,11 @@ import numpy as np
 from snn_ww.data import Dataset, is_labelled
 from snn_ww.data.labels import labelled_rows
 from snn_ww.estimators import WhatWhereSOM
-from snn_ww.estimators.labelled import accuracy
+from snn_ww.estimators.classifier import VOTERS
 from snn_ww.evaluation import labels_of
 from snn_ww.job import LABELS, draw_labels
-from snn_ww.stages.links import ballots
-from snn_ww.stages.names import Names
+from snn_ww.readout import CellLabels, Links, votes_of
+from snn_ww.readout.labels import accuracy
 from snn_ww.support.seeds import generator
 
 SUGGESTED = 30
@@ -20,24 +20,24 @@ def label_budgets(model: WhatWhereSOM, data: Dataset, draws: int = 10) -> dict[s
 
     This is what `label`, `suggest` and `score` give, but shows each image to the map only once.
     """
-    (train_labels, test_labels), sheet, run = labels_of(data), model.map_, model._run()
-    links, leaders = model._new_links(data.train_images)
-    links = getattr(model, "links_", links)
-    votes = ballots(leaders, len(sheet))
-    tested = model._leaders(run, model._open(data.test_images), None, links.voters + 1)
+    (train_labels, test_labels), sheet, links = labels_of(data), model.map_, model.readout_.links
+    count = (links.voters if links else VOTERS) + 1
+    matches, tested = (model.best_matches(x, count) for x in (data.train_images, data.test_images))
+    links = links or Links.none(VOTERS).with_inputs(matches, len(sheet))
+    votes = votes_of(matches, len(sheet))
     seeds = range(1000 * model.seed_, 1000 * model.seed_ + draws)
     choices = {
         f"{LABELS} random": [
             draw_labels(train_labels, LABELS, seed, every_class=False) for seed in seeds
         ],
         "1 a class": [draw_each_class(train_labels, 1, seed) for seed in seeds],
-        f"{SUGGESTED} suggested": [links.suggest(sheet, leaders, SUGGESTED)],
+        f"{SUGGESTED} suggested": [links.suggest(sheet, matches, SUGGESTED)],
         "all": [labelled_rows(train_labels)],
     }
 
     def score(rows: np.ndarray) -> float:
-        names = Names.spread(sheet, links, votes[rows], train_labels[rows], None)
-        return accuracy(names.elected(ballots(tested, len(sheet))), test_labels)
+        names = CellLabels.spread(sheet, links, votes[rows], train_labels[rows], None)
+        return accuracy(names.predict(votes_of(tested, len(sheet))), test_labels)
 
     return {budget: list(map(score, rows)) for budget, rows in choices.items()}
 

@@ -8,9 +8,9 @@ import numpy as np
 from snn_ww.data import Dataset
 from snn_ww.data.sampling import fair_order, is_fair
 from snn_ww.estimators import WhatWhereSOM
-from snn_ww.estimators.labelled import accuracy
 from snn_ww.evaluation import labels_of
 from snn_ww.job import LABELS, draw_labels
+from snn_ww.readout.labels import accuracy
 
 
 def robustness(
@@ -33,15 +33,18 @@ def robustness(
         for name, values in levels.items():
             for value in values:
                 perturbed = copy(intact).set_params(**{name: value})
-                votes, recording = perturbed._answers(shown).ballots, perturbed.record(shown[:20])
+                votes, recording = perturbed.answers(shown).votes, perturbed.record(shown[:20])
                 results.append(
                     {
                         "perturbation": name,
                         "level": value,
                         "seed": seed,
-                        "accuracy": accuracy(intact.names_.elected(votes), truth),
+                        "accuracy": accuracy(intact.readout_.cell_labels().predict(votes), truth),
                         "relabelled": accuracy(
-                            perturbed.label(*examples, keep=False).names_.elected(votes), truth
+                            perturbed.label(*examples, keep=False)
+                            .readout_.cell_labels()
+                            .predict(votes),
+                            truth,
                         ),
                         "spikes": sum(map(len, recording.values())) / len(recording.images),
                     }

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from snn_ww.backends.wiring import Banks, Race, wire_banks
-from snn_ww.state import PlaceFields, Population, Projection, derived
+from snn_ww.backends.wiring import Banks, WinnerTakeAll, wire_banks
+from snn_ww.network.layers import Linear
+from snn_ww.network.weights import PlaceFields, Population, derived
 from snn_ww.support.seeds import generator
 
 
@@ -32,12 +33,12 @@ class Damage(NamedTuple):
 
 
 @derived
-def race_of(population: Population, damage: Damage, *circuit: Any) -> tuple[Race, np.ndarray]:
-    alive = damage.alive(population.name, len(population))
+def race_of(population: Population, damage: Damage, *circuit: Any) -> WinnerTakeAll:
     if damage.dead_cells or damage.weight_bits:
+        alive = damage.alive(population.name, len(population))
         weights = quantise(population.weights, damage.weight_bits, 0, population.weights.max())
         population = replace(population, weights=weights[alive], shape=(1, len(alive)))
-    return Race(population, *circuit), alive
+    return WinnerTakeAll(population, *circuit)
 
 
 @derived
@@ -52,6 +53,6 @@ def banks_of(fields: PlaceFields, damage: Damage, steps: int) -> Banks:
 
 
 @derived
-def slow_of(slow: Projection, bits: int | None) -> Projection:
-    top = np.abs(slow.weights).max(axis=1, keepdims=True)
-    return replace(slow, weights=quantise(slow.weights, bits, -top, top))
+def quantised(layer: Linear, bits: int) -> Linear:
+    top = np.abs(layer.weights).max(axis=1, keepdims=True)
+    return replace(layer, weights=quantise(layer.weights, bits, -top, top))

@@ -7,168 +7,180 @@ from typing import Any
 import numpy as np
 
 from snn_ww.backends import wiring
-from snn_ww.backends.damage import Damage, banks_of, race_of, slow_of
-from snn_ww.backends.spiking import INPUT_LAYER, SpikingBackend
-from snn_ww.backends.wiring import Banks, Race
-from snn_ww.params import PHASE, Simulation
-from snn_ww.spikes import Activity, Response, Spikes
-from snn_ww.state import PlaceFields, Population, Projection
+from snn_ww.backends.damage import Damage, banks_of, quantised, race_of
+from snn_ww.backends.spiking import SpikingBackend, reported
+from snn_ww.backends.wiring import Banks, WinnerTakeAll
+from snn_ww.network import Layer, Network, layers
+from snn_ww.network.activity import QUIET, Activity, Request
+from snn_ww.network.base import Cells
+from snn_ww.network.spikes import Firing, Spikes
+from snn_ww.network.weights import PlaceFields, Population
+from snn_ww.parameters.simulation import PHASE, Simulation
 from snn_ww.support.seeds import per_image
 
 
 class Coding(SpikingBackend):
-    position_cells = wiring.POSITION_SIDE**2
     voltage_unit = ""
 
     def __init__(self, settings: Simulation, seed: int, engine: Any) -> None:
         super().__init__(settings, seed, engine)
-        self.steps = n = round(PHASE / settings.dt)
-        self.batch_values = engine.batch_values
-        self.cycle_steps, self.readout_steps = 2 * n, 4 * n
-        self.onsets = {"pixels": 0, "what": n, "position": n, "where": 2 * n}
-        self.onsets |= {"pool": 2 * n, "map": 3 * n}
-        self.thresholds = {"what": 1.0, "where": 0.0, "map": 0.0}
-        self.noisy = bool(settings.jitter or settings.spike_loss)
+        self.steps = self.phase_steps = round(PHASE / settings.dt)
+        self.batch_values, self.cycle_steps = engine.batch_values, 2 * self.steps
         self.damage = Damage(settings.weight_bits, settings.dead_cells, seed)
 
     def compete(
-        self, population: Population, x: np.ndarray, starts: np.ndarray | None = None
-    ) -> Response:
-        spikes = self._fire(population, x, starts, inhibition=True)
-        return Response(spikes.first(len(x)), spikes)
+        self,
+        population: Population,
+        x: np.ndarray,
+        starts: np.ndarray | None = None,
+        margin: float | None = None,
+        request: Request = QUIET,
+    ) -> Activity:
+        (race, lag), x = self.race(population, margin), self._disturb(x, starts)
+        firing = self._among_all(self.engine.fire(race, x, True, request.voltage), population)
+        spikes, shape = firing.spikes, (len(x), len(population))
+        activity = reported(firing, **self._listed(request, input=x))
+        if request.values and margin:
+            leads = wiring.to_leads(spikes, self.steps, lag, shape)
+            activity = activity._replace(values=leads / np.float32(self.steps))
+        elif request.values:
+            activity = activity._replace(values=spikes.counts(*shape).astype(np.float32))
+        return activity._replace(winners=spikes.first(len(x)))
 
     def distances(self, population: Population, x: np.ndarray, first: int = 0) -> np.ndarray:
         """Without lateral inhibition every cell fires, at a latency that tells its distance."""
-        spikes = self._fire(population, x, None, inhibition=False, first=first)
-        ramp = self.race(population)[0].ramp
+        race, _ = self.race(population)
+        firing = self.engine.fire(race, self._disturb(x, None), False, False, first)
+        spikes, ramp = self._among_all(firing, population).spikes, race.ramp
         height = np.full((len(x), len(population)), ramp[-1])
         height[spikes.cycle, spikes.cell] = np.interp(spikes.time, np.arange(len(ramp)), ramp)
         return np.sqrt(2 * height)
 
     def learn(
-        self, population: Population, x: np.ndarray, order: np.ndarray, rate: float, sigma: float
-    ) -> Population:
-        race = Race(population, self.steps, leak=0.0, delay=0)
-        activity = self.engine.learn(race, x, order, rate, sigma, self.recording)
-        self._keep(population.name, activity)
-        if self.recording:
-            self.spikes[INPUT_LAYER[population.name]] = wiring.to_spikes(x[order], self.steps)
-        return replace(population, weights=activity.weights)
+        self,
+        population: Population,
+        x: np.ndarray,
+        order: np.ndarray,
+        rate: float,
+        sigma: float,
+        request: Request = QUIET,
+    ) -> tuple[Population, Activity]:
+        race = WinnerTakeAll(population, self.steps, leak=0.0, delay=0)
+        firing = self.engine.learn(race, x, order, rate, sigma, request.spikes)
+        heard = self._listed(request, input=x[order]) if request.spikes else {}
+        return replace(population, weights=firing.weights), reported(firing, **heard)
 
     def pool(
-        self, fields: PlaceFields, what: Response, positions: np.ndarray, starts: np.ndarray
-    ) -> np.ndarray:
-        pooled = self._where(fields, what, positions, starts, self.recording)[1]
-        return wiring.to_values(pooled, self.steps, (len(starts) - 1, len(fields)))
-
-    def place_winners(
-        self, fields: PlaceFields, what: Response, positions: np.ndarray, starts: np.ndarray
-    ) -> np.ndarray:
-        return self._where(fields, what, positions, starts, True)[0].spikes.first(len(positions))
+        self,
+        fields: PlaceFields,
+        what: Activity,
+        positions: np.ndarray,
+        starts: np.ndarray,
+        request: Request = QUIET,
+    ) -> Activity:
+        position = wiring.position_spikes(positions, self.steps)
+        if self.settings.jitter or self.settings.spike_loss:
+            shape = (len(positions), wiring.POSITION_SIDE**2)
+            values = self._disturb(wiring.to_values(position, self.steps, shape), starts)
+            position = wiring.to_spikes(values, self.steps)
+        listed = request.spikes or request.winners
+        firing, pooled = self.engine.where(
+            self.banks(fields), what.spikes["cells"], position, starts, listed, request.voltage
+        )
+        codes = wiring.to_values(pooled, self.steps, (len(starts) - 1, len(fields)))
+        activity = reported(firing, position=position)._replace(values=codes)
+        return (
+            activity._replace(winners=firing.spikes.first(len(positions))) if listed else activity
+        )
 
     def gather(
+        self, layer: layers.GridPool, what: Activity, position: np.ndarray, request: Request = QUIET
+    ) -> Activity:
+        assert what.starts is not None
+        population, starts = what.layer.population, what.starts
+        race, lag = self.race(population, what.layer.margin)
+        x, position = self._disturb(what.heard, starts), self._disturb(position, starts)
+        spikes = self.engine.gather(race, x, position, starts, lag, layer.length)
+        if self.settings.dead_cells:
+            alive = self.damage.alive(population.name, len(population))
+            place, feature = np.divmod(spikes.cell, len(alive))
+            spikes = spikes._replace(cell=place * len(population) + alive[feature])
+        shape = len(starts) - 1, layer.width(len(population))
+        return self._passed_on(layer, spikes, shape, self._listed(request, position=position))
+
+    def transmit(
         self,
-        what: Population,
+        layer: Layer,
         x: np.ndarray,
-        position: np.ndarray,
-        starts: np.ndarray,
-        margin: float,
-        length: float,
-    ) -> np.ndarray:
-        """The inhibition lags by the time that the ramp takes to rise by `margin`."""
-        (race, lag), alive = self.lagging(what, margin), self.race(what)[1]
-        if self.noisy:
-            x, position = self._disturb(x, starts), self._disturb(position, starts)
-        activity, places = self.engine.gather(
-            race, x, position, starts, lag, length, self.recording, "what" in self.traced
-        )
-        if len(alive) < len(what):
-            place, feature = np.divmod(places.cell, len(alive))
-            places = places._replace(cell=place * len(what) + alive[feature])
-        if self.recording:
-            self._keep("what", _among_all(activity, alive, len(what)))
-            self.spikes["pixels"] = wiring.to_spikes(x, self.steps)
-            self.spikes["position"] = wiring.to_spikes(position, self.steps)
-        return self._values("where", places, (len(starts) - 1, position.shape[1] * len(what)))
+        starts: np.ndarray | None = None,
+        request: Request = QUIET,
+    ) -> Activity:
+        x, bits = self._disturb(x, starts), self.settings.weight_bits
+        wired = quantised(layer, bits) if bits and isinstance(layer, layers.Linear) else layer
+        rows = len(starts) - 1 if layer.per_image and starts is not None else len(x)
+        spikes = self.engine.transmit(wired, x, starts, self.steps)
+        shape = rows, layer.width(x.shape[1])
+        return self._passed_on(layer, spikes, shape, self._listed(request, input=x))
 
-    def project(self, slow: Projection, x: np.ndarray) -> np.ndarray:
-        spikes = self.engine.project(
-            self.slow(slow), self._disturb(x, None) if self.noisy else x, self.steps
-        )
-        return self._values("slow", spikes, (len(x), 2 * len(slow.weights)))
+    def race(
+        self, population: Population, margin: float | None = None
+    ) -> tuple[WinnerTakeAll, float]:
+        """The race among a population's living cells, and the steps by which its inhibition lags.
 
-    def race(self, population: Population, delay: int | None = None) -> tuple[Race, np.ndarray]:
-        """The race among a population's living cells, and which cells those are."""
+        With a `margin`, that lag grows by the time in which the ramp rises by so much.
+        """
         s = self.settings
-        delay = round(s.inhibition_delay / s.dt) if delay is None else delay
-        return race_of(population, self.damage, self.steps, s.leak * s.dt, delay)
+        lag: float = round(s.inhibition_delay / s.dt)
+        if margin:
+            lag = min(self.steps * margin / (1 - (population.threshold or 0)) + lag, self.steps)
+        return race_of(population, self.damage, self.steps, s.leak * s.dt, ceil(lag)), lag
 
     def banks(self, fields: PlaceFields) -> Banks:
         return banks_of(fields, self.damage, self.steps)
 
-    def slow(self, slow: Projection) -> Projection:
-        return slow_of(slow, self.damage.weight_bits)
+    def readout_steps(self, network: Network) -> int:
+        timings = (network.timing(layer.name) for layer in network)
+        return self.cycle_steps * max(each.cycle + each.per_image for each in timings)
 
-    def lagging(self, what: Population, margin: float) -> tuple[Race, float]:
-        """A what layer's race with late inhibition, and that lag in steps."""
-        race = self.race(what)[0]
-        lag = min(self.steps * margin / race.span + race.delay, self.steps)
-        return self.race(what, ceil(lag))[0], lag
+    def threshold(self, layer: Layer) -> float:
+        return float(isinstance(layer, layers.Competition))
 
-    def spikes_per_cycle(self, sizes: dict[str, int]) -> dict[str, float]:
-        winners = sizes["what"] / 4 if self.settings.inhibition_delay else 1
-        expected = {"what": winners, "position": 9, "where": 4 * winners, "map": 1}
-        return sizes | expected | {"where_inhibition": winners}
+    def expected_spikes(self, layer: Layer, cells: Cells, steps: int) -> float:
+        many = self.settings.inhibition_delay or getattr(layer, "margin", None)
+        if layer.competes:
+            return max(cells.size / 4, 1) if many else 1
+        if isinstance(layer, layers.PlaceCells) and cells.per_fixation:
+            return cells.size / 4 if many else 5
+        return cells.size
 
-    def _fire(
-        self,
-        population: Population,
-        x: np.ndarray,
-        starts: np.ndarray | None,
-        inhibition: bool,
-        first: int = 0,
-    ) -> Spikes:
-        race, alive = self.race(population)
-        if self.noisy:
-            x = self._disturb(x, starts)
-        activity = self.engine.fire(race, x, inhibition, population.name in self.traced, first)
-        activity = _among_all(activity, alive, len(population))
-        self._keep(population.name, activity)
-        if self.recording:
-            self.spikes[INPUT_LAYER[population.name]] = wiring.to_spikes(x, self.steps)
-        return activity.spikes
+    def _listed(self, request: Request, **values: np.ndarray) -> dict[str, Spikes]:
+        """The spikes that carry the values of each role, if spikes are wanted."""
+        return {k: wiring.to_spikes(v, self.steps) for k, v in values.items() if request.spikes}
 
-    def _values(self, layer: str, spikes: Spikes, shape: tuple[int, int]) -> np.ndarray:
-        """What the living cells of a layer that fires once an image pass on."""
+    def _passed_on(
+        self, layer: Layer, spikes: Spikes, shape: tuple[int, int], others: dict[str, Spikes]
+    ) -> Activity:
+        """The activity of a layer whose living cells each fire their value."""
         if self.settings.dead_cells:
-            spikes = spikes.take(np.isin(spikes.cell, self.damage.alive(layer, shape[1])))
-        if self.recording:
-            self.spikes[layer] = spikes
-        return wiring.to_values(spikes, self.steps, shape)
+            spikes = spikes.take(np.isin(spikes.cell, self.damage.alive(layer.name, shape[1])))
+        values = wiring.to_values(spikes, self.steps, shape)
+        return Activity(values, spikes={"cells": spikes} | others)
 
-    def _where(
-        self,
-        fields: PlaceFields,
-        what: Response,
-        positions: np.ndarray,
-        starts: np.ndarray,
-        keep_spikes: bool,
-    ) -> tuple[Activity, Spikes]:
-        position = wiring.position_spikes(positions, self.steps)
-        if self.noisy:
-            shape = (len(positions), self.position_cells)
-            values = self._disturb(wiring.to_values(position, self.steps, shape), starts)
-            position = wiring.to_spikes(values, self.steps)
-        activity, pooled = self.engine.where(
-            self.banks(fields), what.spikes, position, starts, keep_spikes, "where" in self.traced
-        )
-        self._keep("where", activity)
-        if self.recording:
-            self.spikes["position"] = position
-        return activity, pooled
+    def _among_all(self, firing: Firing, population: Population) -> Firing:
+        """The firing of the living cells, numbered as in the whole population."""
+        if not self.settings.dead_cells:
+            return firing
+        alive = self.damage.alive(population.name, len(population))
+        spikes, voltage = firing.spikes, firing.voltage
+        if voltage is not None:
+            voltage = np.full((*voltage.shape[:2], len(population)), np.nan)
+            voltage[..., alive] = firing.voltage
+        return firing._replace(spikes=spikes._replace(cell=alive[spikes.cell]), voltage=voltage)
 
     def _disturb(self, x: np.ndarray, starts: np.ndarray | None) -> np.ndarray:
         """Jitter and drop the spikes that `x` stands for. One that misses its phase is lost."""
+        if not (self.settings.jitter or self.settings.spike_loss):
+            return x
         disturbed = np.zeros_like(x)
         for rows, rng in per_image(self.seed, "spikes", x, starts):
             fires = x[rows] > wiring.GUARD
@@ -177,14 +189,3 @@ class Coding(SpikingBackend):
             arrives = rng.random(len(values)) >= self.settings.spike_loss
             disturbed[rows][fires] = np.clip(values, 0, 1) * arrives
         return disturbed
-
-
-def _among_all(activity: Activity, alive: np.ndarray, cells: int) -> Activity:
-    """The activity of the living cells, numbered as in the whole population."""
-    if len(alive) == cells:
-        return activity
-    spikes, voltage = activity.spikes, activity.voltage
-    if voltage is not None:
-        voltage = np.full((*voltage.shape[:2], cells), np.nan)
-        voltage[..., alive] = activity.voltage
-    return activity._replace(spikes=spikes._replace(cell=alive[spikes.cell]), voltage=voltage)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from snn_ww.backends.wiring import PEAK_TUNING, spline_centres
-from snn_ww.mixtures import log_density, monomials
-from snn_ww.state import PlaceFields, Population, derived
+from snn_ww.network.weights import PlaceFields, Population, derived, log_density, monomials
+from snn_ww.parameters.bounds import POSITION_SIDES
 
 PEAK_RATE = 200.0
 """Of an input cell. The refractory period holds every other cell to the same limit."""
@@ -24,7 +24,7 @@ TRACE_TAU = 0.05
 RHYTHM = 50.0
 """Volleys a second in a typical competition. They share a presentation's rate."""
 
-POSITION_SIDE = 18
+POSITION_SIDE = POSITION_SIDES["poisson"]
 PLATEAU = 0.03
 """How long a what spike keeps its bank of place cells listening."""
 

@@ -7,37 +7,47 @@ import numpy as np
 from numba import njit
 
 from snn_ww.backends import lif, wiring
-from snn_ww.backends.spiking import INPUT_LAYER, SpikingBackend
-from snn_ww.params import Simulation
-from snn_ww.spikes import Activity, Response, Spikes
-from snn_ww.state import BLOCK, PlaceFields, Population
+from snn_ww.backends.rate import values as relayed
+from snn_ww.backends.spiking import SpikingBackend, reported
+from snn_ww.network import Layer, Network, layers
+from snn_ww.network.activity import QUIET, Activity, Request
+from snn_ww.network.base import Cells
+from snn_ww.network.spikes import Firing, Spikes
+from snn_ww.network.weights import BLOCK, PlaceFields, Population
+from snn_ww.parameters.simulation import Simulation
 from snn_ww.support.parallel import slices
 from snn_ww.support.seeds import per_image
 
 
 class Coding(SpikingBackend):
-    position_cells = lif.POSITION_SIDE**2
-    voltage_unit = "mV"
+    voltage_unit, phase_steps = "mV", 0
 
     def __init__(self, settings: Simulation, seed: int, engine: Any) -> None:
         super().__init__(settings, seed, engine)
         self.cycle_steps = round(settings.fixation_time / settings.dt)
-        self.readout_steps = round(settings.map_time / settings.dt)
+        self.map_steps = round(settings.map_time / settings.dt)
         # A pixel's window causes about as many spikes as three cells at the peak rate.
         spikes_a_pixel = 3 * lif.PEAK_RATE * settings.fixation_time
         self.batch_values = int(engine.batch_spikes / spikes_a_pixel)
-        self.onsets = dict.fromkeys(("pixels", "what", "position", "where", "pool", "map"), 0)
-        self.thresholds = dict.fromkeys(("what", "where", "map"), lif.THRESHOLD)
 
     def compete(
-        self, population: Population, x: np.ndarray, starts: np.ndarray | None = None
-    ) -> Response:
-        spikes = self._present(population, x, starts, inhibition=True).spikes
-        return Response(most_active(spikes, len(x), len(population)), spikes)
+        self,
+        population: Population,
+        x: np.ndarray,
+        starts: np.ndarray | None = None,
+        margin: float | None = None,
+        request: Request = QUIET,
+    ) -> Activity:
+        firing, inputs = self._present(population, x, starts, True, trace=request.voltage)
+        winners = most_active(firing.spikes, len(x), len(population))
+        activity = reported(firing, input=inputs)._replace(winners=winners)
+        if not request.values:
+            return activity
+        return activity._replace(values=np.float32(winners[:, None] == np.arange(len(population))))
 
     def distances(self, population: Population, x: np.ndarray, first: int = 0) -> np.ndarray:
         """Without inhibition a cell's rate is linear in its match, which gives the distance."""
-        spikes = self._present(population, x, None, inhibition=False).spikes
+        spikes = self._present(population, x, None, inhibition=False)[0].spikes
         counts, cell = spikes.counts(len(x), len(population)), lif.membrane(population)
         # The mean potential that leaks in a cell that keeps firing includes one step's input.
         hover = lif.THRESHOLD - lif.RESET / 2 + 2 * cell.gain * self.settings.dt / cell.tau
@@ -47,54 +57,85 @@ class Coding(SpikingBackend):
         return np.sqrt(2 * (1 - match) / lif.Stimuli.of(population, x, 0).scale[:, None])
 
     def learn(
-        self, population: Population, x: np.ndarray, order: np.ndarray, rate: float, sigma: float
-    ) -> Population:
-        seconds = self._steps(population) * self.settings.dt
+        self,
+        population: Population,
+        x: np.ndarray,
+        order: np.ndarray,
+        rate: float,
+        sigma: float,
+        request: Request = QUIET,
+    ) -> tuple[Population, Activity]:
+        """The activity is that of the last rows, if there are too many to simulate at once."""
+        seconds = self.steps(population) * self.settings.dt
         plasticity = min(rate / (lif.RHYTHM * seconds), 1.0), sigma
         spikes_a_row = lif.PEAK_RATE * seconds * x.shape[1] / 3
         rows = BLOCK * max(int(self.engine.batch_spikes / (BLOCK * spikes_a_row)), 1)
+        activity = Activity()
         for batch in slices(len(order), rows):
             samples = x[order[batch]]
             starts = np.append(np.arange(0, len(samples), BLOCK), len(samples))
-            activity = self._present(population, samples, starts, True, plasticity)
-            assert activity.weights is not None
-            population = replace(population, weights=activity.weights)
-        return population
+            firing, inputs = self._present(population, samples, starts, True, plasticity)
+            assert firing.weights is not None
+            population = replace(population, weights=firing.weights)
+            activity = reported(firing, input=inputs)
+        return population, activity
 
     def pool(
-        self, fields: PlaceFields, what: Response, positions: np.ndarray, starts: np.ndarray
-    ) -> np.ndarray:
-        """Each place cell's largest share, over the fixations, of its bank's spikes."""
-        spikes = self._places(fields, what, positions, starts)
+        self,
+        fields: PlaceFields,
+        what: Activity,
+        positions: np.ndarray,
+        starts: np.ndarray,
+        request: Request = QUIET,
+    ) -> Activity:
+        """Each place cell's largest share, over the fixations, of the what winner's bank's spikes."""
+        cells, tuning = wiring.position_tuning(positions, lif.POSITION_SIDE)
+        inputs = self._draw(positions, cells, tuning / wiring.PEAK_TUNING, starts, self.cycle_steps)
+        gates = what.spikes["cells"]
+        if not (request.spikes or request.voltage):  # the other banks change no result
+            gates = gates.take(gates.cell == what.winners[gates.cycle])
+        firing = self.engine.where(
+            fields, gates, inputs, len(positions), self.cycle_steps, request.voltage
+        )
+        spikes = firing.spikes
+        spikes = spikes.take(fields.bank[spikes.cell] == what.winners[spikes.cycle])
         pairs, counts = np.unique(spikes.cycle * len(fields) + spikes.cell, return_counts=True)
         cycle, cell = np.divmod(pairs, len(fields))
         codes = np.zeros((len(starts) - 1, len(fields)), np.float32)
         shares = counts / np.bincount(spikes.cycle, minlength=len(positions))[cycle]
         image = np.searchsorted(starts, cycle, side="right") - 1
         np.maximum.at(codes, (image, cell), shares.astype(np.float32))
-        return codes
+        activity = reported(firing, position=inputs)._replace(values=codes)
+        if not request.winners:
+            return activity
+        return activity._replace(winners=most_active(spikes, len(positions), len(fields)))
 
-    def place_winners(
-        self, fields: PlaceFields, what: Response, positions: np.ndarray, starts: np.ndarray
-    ) -> np.ndarray:
-        spikes = self._places(fields, what, positions, starts)
-        return most_active(spikes, len(positions), len(fields))
+    def transmit(
+        self,
+        layer: Layer,
+        x: np.ndarray,
+        starts: np.ndarray | None = None,
+        request: Request = QUIET,
+    ) -> Activity:
+        """Only a relay has a Poisson form. Like the pool, it works on counts outside the network."""
+        return Activity(np.asarray(relayed(layer, x, starts), np.float32))
 
-    def gather(self, *_: Any) -> np.ndarray:
-        raise ValueError("expected coding='latency' for a model with a place_grid, got 'poisson'")
+    def readout_steps(self, network: Network) -> int:
+        once = [layer for layer in network if network.timing(layer.name).per_image]
+        has_what = any(isinstance(layer, layers.Competition) for layer in once)
+        return max(self.map_steps, self.cycle_steps * has_what)
 
-    def spikes_per_cycle(self, sizes: dict[str, int]) -> dict[str, float]:
-        active = {"pixels": sizes["pixels"] / 2, "position": 2, "pool": sizes["where"] / 3}
-        seconds = dict.fromkeys(("pool", "map", "map_inhibition"), self.settings.map_time)
-        return {
-            name: lif.PEAK_RATE
-            * seconds.get(name, self.settings.fixation_time)
-            * active.get(name, 2)
-            for name in sizes
-        }
+    def threshold(self, layer: Layer) -> float:
+        return lif.THRESHOLD
 
-    def _steps(self, population: Population) -> int:
-        return self.cycle_steps if population.cosine else self.readout_steps
+    def expected_spikes(self, layer: Layer, cells: Cells, steps: int) -> float:
+        return (
+            lif.PEAK_RATE * steps * self.settings.dt * (cells.size / 2 if cells.at_arrival else 2)
+        )
+
+    def steps(self, population: Population) -> int:
+        """The steps for which a population is shown each input."""
+        return self.cycle_steps if population.cosine else self.map_steps
 
     def _present(
         self,
@@ -103,35 +144,13 @@ class Coding(SpikingBackend):
         starts: np.ndarray | None,
         inhibition: bool,
         plasticity: tuple[float, float] | None = None,
-    ) -> Activity:
-        stimuli = lif.Stimuli.of(population, x, self._steps(population))
+        trace: bool = False,
+    ) -> tuple[Firing, Spikes]:
+        """What the population did, and the input spikes that were drawn for it."""
+        stimuli = lif.Stimuli.of(population, x, self.steps(population))
         cells = np.broadcast_to(np.arange(x.shape[1]), x.shape)
         inputs = self._draw(x, cells, x / stimuli.contrast[:, None], starts, stimuli.steps)
-        trace = population.name in self.traced
-        activity = self.engine.fire(population, stimuli, inputs, inhibition, plasticity, trace)
-        self._keep(population.name, activity)
-        if self.recording:
-            self.spikes[INPUT_LAYER[population.name]] = inputs
-        return activity
-
-    def _places(
-        self, fields: PlaceFields, what: Response, positions: np.ndarray, starts: np.ndarray
-    ) -> Spikes:
-        """The place spikes in the bank of each fixation's what winner."""
-        cells, tuning = wiring.position_tuning(positions, lif.POSITION_SIDE)
-        inputs = self._draw(positions, cells, tuning / wiring.PEAK_TUNING, starts, self.cycle_steps)
-        gates = what.spikes
-        assert gates is not None
-        if not self.recording:  # banks do not interact, so the others need not be simulated
-            gates = gates.take(gates.cell == what.winners[gates.cycle])
-        activity = self.engine.where(
-            fields, gates, inputs, len(positions), self.cycle_steps, "where" in self.traced
-        )
-        self._keep("where", activity)
-        if self.recording:
-            self.spikes["position"] = inputs
-        spikes = activity.spikes
-        return spikes.take(fields.bank[spikes.cell] == what.winners[spikes.cycle])
+        return self.engine.fire(population, stimuli, inputs, inhibition, plasticity, trace), inputs
 
     def _draw(
         self,

@@ -4,16 +4,48 @@ It is the reference for both spiking backends and shares no dynamics with them.
 """
 
 from dataclasses import replace
+from functools import singledispatch
 from itertools import pairwise
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from snn_ww.params import Simulation
-from snn_ww.spikes import Response
-from snn_ww.state import REACH, TIE, PlaceFields, Population, Projection
+from snn_ww.backends import no_function
+from snn_ww.network import Layer, layers
+from snn_ww.network.activity import QUIET, Activity, Request
+from snn_ww.network.weights import REACH, TIE, PlaceFields, Population
+from snn_ww.parameters.simulation import Simulation
 from snn_ww.support.parallel import thread_count
+
+
+@singledispatch
+def values(layer: Layer, x: np.ndarray, starts: np.ndarray | None) -> np.ndarray:
+    """The equation of a kind of layer. Register one for each new kind.
+
+    Parameters
+    ----------
+    x : the values of its inputs, as (rows, inputs).
+    starts : image i owns the rows from starts[i] up to starts[i + 1]. None if a row is an image.
+
+    Returns
+    -------
+    Values from 0 to 1, as (rows, cells), or as (images, cells) if the layer is `per_image`.
+    """
+    raise no_function(layer, "rate.values")
+
+
+@values.register
+def _linear(layer: layers.Linear, x: np.ndarray, starts: np.ndarray | None) -> np.ndarray:
+    y = _unit(x @ layer.weights.T - layer.rest) * x.any(axis=1, keepdims=True)
+    return np.maximum(np.hstack([y, -y]), 0)
+
+
+@values.register
+def _relay(layer: layers.Relay, x: np.ndarray, starts: np.ndarray | None) -> np.ndarray:
+    if layer.per_image and starts is not None:
+        x = np.array([x[start:stop].max(axis=0, initial=0) for start, stop in pairwise(starts)])
+    return _unit(x.astype(float)) if layer.unit_length else x
 
 
 def winners(x: np.ndarray, w: np.ndarray, squares: np.ndarray, T: float | None) -> np.ndarray:
@@ -23,7 +55,7 @@ def winners(x: np.ndarray, w: np.ndarray, squares: np.ndarray, T: float | None) 
         return (x @ w.T - squares / 2 - handicap).argmax(axis=-1)  # |x - w|^2 less a constant
     lengths = np.linalg.norm(x, axis=-1, keepdims=True) * np.sqrt(squares)
     net = x @ w.T / np.maximum(lengths, 1e-300)
-    return np.where(net.max(axis=-1) >= T, (net - handicap).argmax(axis=-1), -1)
+    return np.where(net.max(axis=-1) >= max(T, 1e-300), (net - handicap).argmax(axis=-1), -1)
 
 
 def where(fields: PlaceFields, k: int, positions: np.ndarray) -> np.ndarray:
@@ -38,23 +70,38 @@ def where(fields: PlaceFields, k: int, positions: np.ndarray) -> np.ndarray:
 class RateModel:
     batch_values = 200_000
 
-    def __init__(self, settings: Simulation) -> None:
-        self.threads = thread_count(settings.n_jobs)
+    def __init__(self, settings: Simulation, seed: int) -> None:
+        self.threads, self.seed = thread_count(settings.n_jobs), seed
 
     def compete(
-        self, population: Population, x: np.ndarray, starts: np.ndarray | None = None
-    ) -> Response:
+        self,
+        population: Population,
+        x: np.ndarray,
+        starts: np.ndarray | None = None,
+        margin: float | None = None,
+        request: Request = QUIET,
+    ) -> Activity:
         w, T = population.weights, population.threshold
         squares = (w**2).sum(axis=1)
         parts = np.array_split(x.astype(float), len(x) // 1024 + 1)
-        return Response(np.concatenate([winners(part, w, squares, T) for part in parts]))
+        won = np.concatenate([winners(part, w, squares, T) for part in parts])
+        if not request.values:
+            return Activity(winners=won)
+        levels = _leads(population, x, margin) if margin else won[:, None] == np.arange(len(w))
+        return Activity(levels.astype(np.float32), won)
 
     def distances(self, population: Population, x: np.ndarray, first: int = 0) -> np.ndarray:
         return cdist(x, population.weights)
 
     def learn(
-        self, population: Population, x: np.ndarray, order: np.ndarray, rate: float, sigma: float
-    ) -> Population:
+        self,
+        population: Population,
+        x: np.ndarray,
+        order: np.ndarray,
+        rate: float,
+        sigma: float,
+        request: Request = QUIET,
+    ) -> tuple[Population, Activity]:
         """Kohonen's rule. With sigma = 0 only the winner moves, which is equation 4."""
         w = population.weights.copy()
         squares = (w**2).sum(axis=1)
@@ -69,48 +116,49 @@ class RateModel:
             moved = w[near]
             moved += rate * h[near, None] * (sample - moved)
             w[near], squares[near] = moved, np.vecdot(moved, moved)
-        return replace(population, weights=w)
+        return replace(population, weights=w), Activity()
 
     def pool(
-        self, fields: PlaceFields, what: Response, positions: np.ndarray, starts: np.ndarray
-    ) -> np.ndarray:
+        self,
+        fields: PlaceFields,
+        what: Activity,
+        positions: np.ndarray,
+        starts: np.ndarray,
+        request: Request = QUIET,
+    ) -> Activity:
         """Element-wise maximum over each image's fixations."""
         image = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
-        codes = np.zeros((len(starts) - 1, len(fields)))
+        codes, cells = np.zeros((len(starts) - 1, len(fields))), np.full(len(positions), -1)
         for k in np.unique(what.winners[what.winners >= 0]):
             won = what.winners == k
-            bank = codes[:, fields.starts[k] : fields.starts[k + 1]]
-            np.maximum.at(bank, image[won], where(fields, k, positions[won]))
-        return codes.astype(np.float32)
-
-    def place_winners(
-        self, fields: PlaceFields, what: Response, positions: np.ndarray, starts: np.ndarray
-    ) -> np.ndarray:
-        cells = np.full(len(positions), -1)
-        for k in np.unique(what.winners[what.winners >= 0]):
-            won = what.winners == k
-            cells[won] = fields.starts[k] + where(fields, k, positions[won]).argmax(axis=1)
-        return cells
+            shares = where(fields, k, positions[won])
+            np.maximum.at(codes[:, fields.starts[k] : fields.starts[k + 1]], image[won], shares)
+            cells[won] = fields.starts[k] + shares.argmax(axis=1)
+        return Activity(codes.astype(np.float32), cells)
 
     def gather(
-        self,
-        what: Population,
-        x: np.ndarray,
-        position: np.ndarray,
-        starts: np.ndarray,
-        margin: float,
-        length: float,
-    ) -> np.ndarray:
-        features, codes = _unit(what.weights), []
-        for start, stop in pairwise(starts):
-            cosines = x[start:stop] @ features.T
-            cutoff = np.maximum(cosines.max(axis=1, keepdims=True) - margin, what.threshold or 0)
-            codes.append(np.sqrt(position[start:stop].T @ np.maximum(cosines - cutoff, 0)).ravel())
-        return (length * _unit(np.array(codes))).astype(np.float32)
+        self, layer: layers.GridPool, what: Activity, position: np.ndarray, request: Request = QUIET
+    ) -> Activity:
+        assert what.starts is not None
+        codes, population, margin = [], what.layer.population, what.layer.margin
+        for own in map(slice, what.starts, what.starts[1:]):
+            codes.append(np.sqrt(position[own].T @ _leads(population, what.heard[own], margin)))
+        return Activity((layer.length * _unit(np.reshape(codes, (len(codes), -1)))).astype("f4"))
 
-    def project(self, slow: Projection, x: np.ndarray) -> np.ndarray:
-        y = _unit(x @ slow.weights.T - slow.rest) * x.any(axis=1, keepdims=True)
-        return np.maximum(np.hstack([y, -y]), 0).astype(np.float32)
+    def transmit(
+        self,
+        layer: Layer,
+        x: np.ndarray,
+        starts: np.ndarray | None = None,
+        request: Request = QUIET,
+    ) -> Activity:
+        return Activity(np.asarray(values(layer, x, starts), np.float32))
+
+
+def _leads(what: Population, x: np.ndarray, margin: float) -> np.ndarray:
+    cosines, threshold = x @ _unit(what.weights).T, what.threshold or 0
+    cutoff = np.maximum(cosines.max(axis=1, keepdims=True) - margin, threshold)
+    return np.maximum(cosines - cutoff, 0) / (1 - threshold)
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:

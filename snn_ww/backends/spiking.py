@@ -1,13 +1,12 @@
-"""What the two spike codings share: a timeline, and a tap for recording."""
+"""What the two spike codings share."""
 
 from typing import Any
 
-import numpy as np
-
-from snn_ww.params import Simulation
-from snn_ww.spikes import Activity, Spikes
-
-INPUT_LAYER = {"what": "pixels", "where": "position", "map": "pool"}
+from snn_ww.network import Layer, Network
+from snn_ww.network.activity import Activity
+from snn_ww.network.base import Cells
+from snn_ww.network.spikes import Firing, Spikes
+from snn_ww.parameters.simulation import Simulation
 
 
 class SpikingBackend:
@@ -16,29 +15,28 @@ class SpikingBackend:
     batch_values: int
     cycle_steps: int
     """Steps from one fixation to the next."""
-    readout_steps: int
-    """Steps from an image's last fixation to the next image."""
-    onsets: dict[str, int]
-    """The step of its cycle, or of the read-out, from which each layer's spike times count."""
-    position_cells: int
-    thresholds: dict[str, float]
+    phase_steps: int
+    """Steps by which each phase of a layer's work follows the last. 0 if all work at once."""
     voltage_unit: str
 
     def __init__(self, settings: Simulation, seed: int, engine: Any) -> None:
         self.settings, self.seed, self.engine = settings, seed, engine
         self.threads: int = engine.threads
-        self.recording = False
-        self.traced: tuple[str, ...] = ()
-        self.spikes: dict[str, Spikes] = {}
-        self.voltages: dict[str, np.ndarray] = {}
 
-    def spikes_per_cycle(self, sizes: dict[str, int]) -> dict[str, float]:
-        """Roughly how many spikes each layer fires in a cycle, to size a recording in advance."""
+    def readout_steps(self, network: Network) -> int:
+        """Steps from an image's last fixation to the next image."""
         raise NotImplementedError
 
-    def _keep(self, layer: str, activity: Activity) -> None:
-        if self.recording:
-            self.spikes[layer] = activity.spikes
-            self.spikes[f"{layer}_inhibition"] = activity.interneurons
-            if activity.voltage is not None:
-                self.voltages[layer] = activity.voltage
+    def threshold(self, layer: Layer) -> float:
+        """The potential at which a layer's cells fire."""
+        raise NotImplementedError
+
+    def expected_spikes(self, layer: Layer, cells: Cells, steps: int) -> float:
+        """Roughly a population's spikes in a cycle of so many steps, to size a recording."""
+        raise NotImplementedError
+
+
+def reported(firing: Firing, **others: Spikes) -> Activity:
+    """A population's spikes and potentials, and the spikes of other roles."""
+    spikes = {"cells": firing.spikes, "inhibition": firing.interneurons} | others
+    return Activity(spikes=spikes, voltage=firing.voltage)

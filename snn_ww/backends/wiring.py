@@ -9,15 +9,14 @@ from functools import cached_property, reduce
 import numpy as np
 from numba import njit
 
-from snn_ww.mixtures import log_density, monomials
-from snn_ww.spikes import Spikes
-from snn_ww.state import PlaceFields, Population
+from snn_ww.network.spikes import Spikes
+from snn_ww.network.weights import PlaceFields, Population, log_density, monomials
+from snn_ww.parameters.bounds import POSITION_SIDES
 
 GUARD = 1e-10
 """A cell must pass threshold by this much, so that rounding cannot move a spike by a step."""
 
-POSITION_SIDE = 10
-"""Position cells along each axis of the object frame."""
+POSITION_SIDE = POSITION_SIDES["latency"]
 
 PEAK_TUNING = 0.75**2
 """A position cell's value at its centre."""
@@ -45,8 +44,17 @@ def to_values(spikes: Spikes, steps: int, shape: tuple[int, int]) -> np.ndarray:
     return values
 
 
+def to_leads(spikes: Spikes, steps: int, lag: float, shape: tuple[int, int]) -> np.ndarray:
+    """The steps by which each spike leads the inhibition, which comes `lag` after the first."""
+    closes = np.full(shape[0], float(steps))
+    np.minimum.at(closes, spikes.cycle, spikes.time + lag)
+    leads = np.zeros(shape, np.float32)
+    leads[spikes.cycle, spikes.cell] = np.maximum(closes[spikes.cycle] - spikes.time, 0)
+    return leads
+
+
 @dataclass(frozen=True, eq=False)
-class Race:
+class WinnerTakeAll:
     """A population wired for a race to threshold under a common ramp.
 
     When the input phase ends a cell holds bias + gain w.x - energy |x|^2 / 2. That is the cosine

@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from snn_ww.stages.units import Units
+from snn_ww.data.scaler import Scaler
 from snn_ww.support.parallel import slices
 
 BATCH = 500
@@ -47,7 +47,7 @@ class Pixels(TransformerMixin, BaseEstimator):
     def _first_sight(self, X: Any) -> np.ndarray:
         self.check()
         x = check_array(X, allow_nd=True)
-        self.shape_, self.units_ = x.shape[1:], Units.covering(x.reshape(len(x), -1))
+        self.shape_, self.units_ = x.shape[1:], Scaler.covering(x.reshape(len(x), -1))
         return np.concatenate(self._batches(x))
 
     def _batches(self, X: Any) -> list[np.ndarray]:

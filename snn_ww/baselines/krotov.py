@@ -13,7 +13,7 @@ from snn_ww.support.parallel import slices
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class KrotovHopfield(Learner):
-    """Units ranked by their input current: the first learns an input, a later one unlearns it.
+    """Scaler ranked by their input current: the first learns an input, a later one unlearns it.
 
     Parameters
     ----------

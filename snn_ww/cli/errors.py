@@ -54,7 +54,7 @@ def _cache_for_compiled_code() -> Iterator[None]:
     """Numba refuses to start if it can write neither beside the package nor in the user's home."""
     with ExitStack() as stack:
         try:
-            import_module("snn_ww.retina")
+            import_module("snn_ww.network.retina")
         except RuntimeError:
             os.environ["NUMBA_CACHE_DIR"] = stack.enter_context(TemporaryDirectory())
             import_module("numba.core.config").reload_config()

@@ -28,7 +28,7 @@ def open_model(path: Path, parameters: dict[str, Any]) -> WhatWhereSOM:
     model = load(path)
     if not isinstance(model, WhatWhereSOM):
         raise ValueError(f"expected a WhatWhereSOM in {path}, got a {type(model).__name__}")
-    return model._set_simulation(**parameters)
+    return model.set_simulation(**parameters)
 
 
 def open_images(

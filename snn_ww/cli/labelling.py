@@ -71,12 +71,12 @@ def label(
     if labels is None:
         options.refuse_idle("without --labels", {"--seed": seed})
     with changing(path, out, overwrite, given) as model:
-        grows = hasattr(model, "growth_")
-        if not hasattr(model, "names_"):
+        grows = model.network_.last.growth
+        if model.readout_.labels is None:
             options.refuse_idle("on a model without labels", {"--forget": forget})
         elif not (out or overwrite or forget or grows):
             raise FileExistsError(f"{path} has labels already: give --out, or --overwrite")
-        if hasattr(model, "links_") and not grows:
+        if model.readout_.links is not None and not grows:
             options.refuse_idle("on a model whose labels spread already", {"--spread": spread})
         found = open_images(source, "train", model.preprocessing_.shape, label_file)
         images, seed = found.images, model.seed_ if seed is None else seed
@@ -119,10 +119,10 @@ def calibrate(
         raise ValueError("--set lasts for one command: give the model its rate with --false-alarm")
     lasting = options.parameters(None, false_alarm=false_alarm)
     with changing(path, out, overwrite, given) as model:
-        if hasattr(model, "calibration_") and not (out or overwrite):
+        if model.readout_.calibration is not None and not (out or overwrite):
             raise FileExistsError(f"{path} is calibrated already: give --out, or --overwrite")
         images = open_images(source, "train", model.preprocessing_.shape, labelled=False).images
-        model._set_simulation(**lasting).calibrate(images, unseen)
-    used = len(model.calibration_.novelties)
+        model.set_simulation(**lasting).calibrate(images, unseen)
+    used = len(model.readout_.calibration.novelties)
     rest = f" of {len(images):,}: the others are learned or silent" * (used < len(images))
     echo(f"Calibrated with {used:,} images{rest}. Model: {out or path}")

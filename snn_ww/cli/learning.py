@@ -70,7 +70,7 @@ def train(
 
     given = options.parameters(settings, backend=backend, random_state=seed, verbose=not quiet)
     model = WhatWhereSOM.from_preset(preset, **given)
-    model._training(None)
+    model.check_training()
     if out:
         refuse_existing(out, overwrite)
     images = open_images(data, "train", model.image_shape, labelled=False).images

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from snn_ww.params import BACKENDS, PRESETS
+from snn_ww.parameters.presets import BACKENDS, PRESETS
 
 SOURCES = "sample, mnist, fashion-mnist, or a file or folder of images"
 

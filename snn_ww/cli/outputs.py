@@ -117,5 +117,5 @@ def changing(
     with folder_for(target.parent), claimed(target):
         model = open_model(path, {})
         own = {name: value for name, value in model.get_params().items() if name in parameters}
-        yield model._set_simulation(**parameters)
+        yield model.set_simulation(**parameters)
         model.set_params(**own).save(target, overwrite)

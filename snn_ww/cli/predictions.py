@@ -40,7 +40,7 @@ def write_predictions(
     model: WhatWhereSOM, sources: Iterable[ImageSet], file: TextIO, verbose: bool
 ) -> None:
     """Write a header and a row for each image, a chunk at a time."""
-    names, has_bar = model._names(), np.isfinite(model._bar())
+    names, has_bar = model.readout_.cell_labels(), np.isfinite(model.novelty_threshold())
     shown = itemgetter(*(i for i, name in enumerate(HEADER) if has_bar or name != "novelty"))
     size = min(CHUNK, CHUNK_PIXELS // prod(model.preprocessing_.shape))
     writer, header = csv.writer(file, lineterminator="\n"), [shown(HEADER)]
@@ -49,9 +49,9 @@ def write_predictions(
         with tqdm(desc="predicting", total=total, unit=" images", disable=not verbose) as bar:
             for chunk in slices(total, size):
                 pixels, notes = _prepare(model, found.images[chunk])
-                winners, votes, novelties = model._answers(pixels)
-                confidences = names.probabilities(votes).max(axis=1)
-                columns = names.elected(votes), confidences, winners, novelties, notes
+                winners, votes, novelties = model.answers(pixels)
+                confidences = names.predict_proba(votes).max(axis=1)
+                columns = names.predict(votes), confidences, winners, novelties, notes
                 rows = zip(found.names[chunk], np.diff(votes.indptr) > 0, *columns, strict=True)
                 with tqdm.external_write_mode():
                     writer.writerows(header)

@@ -45,8 +45,8 @@ def write_suggestions(
                 text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
             )
     command = ["snn-ww", "label", str(path), source, "--label-file", str(table)]
-    command += ["--spread"] * (not hasattr(model, "links_"))
-    if hasattr(model, "names_") and not hasattr(model, "growth_"):
+    command += ["--spread"] * (model.readout_.links is None)
+    if model.readout_.labels is not None and not model.network_.last.growth:
         command += ["--out", str(folder / "labelled.npz")]  # the model keeps its own labels
     echo(f"Look at {picture}, fill in the labels in {table}, and then run:")
     echo(shlex.join(command))

@@ -125,7 +125,7 @@ def compare(
     )
     options.refuse_false_alarm(a | b)
     model = open_model(path, {"verbose": not quiet})
-    if not hasattr(model, "names_"):
+    if model.readout_.labels is None:
         options.refuse_idle("on a model without labels", {"--label-file": label_file})
     found = open_images(source, "test", model.preprocessing_.shape, label_file)
     found = take_unseen(found, count, model)

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from snn_ww.compare.sides import TIE_MARGIN, Answer, Side, share
+from snn_ww.compare.outcomes import TIE_MARGIN, Outcome
+from snn_ww.compare.sides import Side, share
 from snn_ww.data import as_labels, is_labelled
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.support.parallel import slices
@@ -42,19 +43,19 @@ def compare(
     1.0
     """
     sides = Side(model, a), Side(model, b)
-    images, form = model._open(images), model.preprocessing_
+    images, preprocessing = model.open(images), model.preprocessing_
     labels = None if labels is None else as_labels(labels, len(images))
     withheld = 0
-    if labels is not None and hasattr(model, "names_") and not unseen:
+    if labels is not None and model.readout_.labels and not unseen:
         learned = model.has_learned(images) & is_labelled(labels)
         labels = np.where(learned, "" if labels.dtype.kind == "U" else -1, labels)
         withheld = int(learned.sum())
-    differences = {layer: _Difference() for layer in sides[0].layers}
+    differences = {layer: _Difference() for layer in sides[0].totals}
     for each in sides:
-        each.warm_up(form.apply(images[:4]))
+        each.warm_up(preprocessing.apply(images[:4]))
     with sides[0].run.progress("comparing", len(images), " images") as bar:
         for batch in slices(len(images), max(each.batch_size for each in sides)):
-            shown = form.apply(images[batch])
+            shown = preprocessing.apply(images[batch])
             first, second = (each.present(shown) for each in sides)
             for layer, difference in differences.items():
                 difference.add(first[layer], second[layer])
@@ -75,7 +76,7 @@ class _Difference:
         self.competitions = self.agreements = 0
         self.squares, self.largest = np.zeros(3), 0.0
 
-    def add(self, a: Answer, b: Answer) -> None:
+    def add(self, a: Outcome, b: Outcome) -> None:
         self.competitions += len(a.winners)
         self.agreements += int((a.winners == b.winners).sum())
         for part in slices(len(a.rows), 1024):

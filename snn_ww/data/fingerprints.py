@@ -1,11 +1,11 @@
 """A record of which images a model has seen, in eight bytes for each."""
 
-from dataclasses import dataclass
 from hashlib import sha256
 
 import numpy as np
 
 from snn_ww.data.images import Images
+from snn_ww.support.values import Count, Value, array, expect
 
 MOST = 2**18
 """The fingerprints in a full record."""
@@ -30,33 +30,34 @@ def fingerprints(images: Images) -> np.ndarray:
     return np.frombuffer(digests, "<u8").astype(np.uint64)
 
 
-@dataclass(frozen=True, eq=False)
-class Record:
+class Fingerprints(Value):
     """The fingerprints of some images. When there are too many it keeps the lowest, so it stays
     complete up to its last entry, and can still tell for a share of all images that they are new.
     """
 
-    values: np.ndarray  # ascending
-    size: int  # their number, by which a file that has lost some is found out
+    size: Count  # their number, by which a file that has lost some is found out
+    values: np.ndarray = array("fingerprints", types="u")  # ascending
 
-    def __post_init__(self) -> None:
-        if self.values.shape != (self.size,) or (self.values[1:] <= self.values[:-1]).any():
-            raise ValueError(f"expected {self.size:,} sorted fingerprints, got others")
+    @classmethod
+    def none(cls) -> "Fingerprints":
+        """Return the record of no image."""
+        return cls(0, np.empty(0, np.uint64))
 
-    def with_images(self, images: Images) -> "Record":
+    def check(self, lengths: dict[str, int]) -> None:
+        super().check({"fingerprints": self.size})
+        expect((self.values[1:] > self.values[:-1]).all(), "sorted fingerprints", "others")
+
+    def with_images(self, images: Images) -> "Fingerprints":
         """Return a record that has these images as well."""
         more = fingerprints(images)
         new = np.unique(more[~self.may_hold(more)])
         values = np.insert(self.values, np.searchsorted(self.values, new), new)[:MOST]
-        return Record(values, len(values))
+        return Fingerprints(len(values), values)
 
     def may_hold(self, asked: np.ndarray) -> np.ndarray:
         """Return the mask of the fingerprints that the record has, or that it may have dropped."""
         places = np.searchsorted(self.values, asked)
         return (np.searchsorted(self.values, asked, "right") > places) | (places >= MOST)
-
-
-EMPTY = Record(np.empty(0, np.uint64), 0)
 
 
 def _steps(stack: np.ndarray) -> np.ndarray:

@@ -1,26 +1,31 @@
 """The form of a model's images, learned from its training set and applied to all it sees."""
 
-import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
-from numbers import Real
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import AfterValidator, Field
 
 from snn_ww.data import geometry
 from snn_ww.data.arrays import Shape, as_shape
 from snn_ww.data.images import SEVERAL, Images, LazyImages, Picture, Prepared
 from snn_ww.data.pixels import Levels, invert, to_unit
 from snn_ww.data.reader import as_images, training_images
+from snn_ww.parameters.bounds import ImageSide, PreprocessingMode
 from snn_ww.support import limits
+from snn_ww.support.values import Value
 
-_CHOICES = {"framing": ("margin", "edge", "full"), "mode": ("auto", "none", "drawing")}
+Share = Annotated[float, Field(gt=0, le=1)]
 
 
-@dataclass(frozen=True)
-class Preprocessing:
+def _ascending(levels: Levels) -> Levels:
+    if levels[0] >= levels[1]:
+        raise ValueError("have black below white")
+    return levels
+
+
+class Preprocessing(Value):
     """Brings any picture into the form of a model's training images.
 
     Parameters
@@ -51,36 +56,19 @@ class Preprocessing:
         centred. "none": every image is a stimulus. "drawing": every image is a drawing.
     """
 
-    shape: Shape
-    framing: str = "full"
-    box: float | None = None
-    stroke: float | None = None
-    levels: Levels | None = None
+    shape: tuple[ImageSide, ImageSide]
+    framing: Literal["margin", "edge", "full"] = "full"
+    box: Share | None = None
+    stroke: Share | None = None
+    levels: Annotated[Levels, AfterValidator(_ascending)] | None = None
     dark_ink: bool = False
-    paper: float = 0.0
+    paper: Annotated[float, Field(ge=0, lt=1)] = 0.0
     composite: bool = False
-    mode: str = "auto"
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "shape", _working_shape(self.shape))
-        for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise ValueError(f"expected {name} to be one of {choices}, got {value!r}")
-        if self.levels is not None:
-            black, white = map(float, self.levels)
-            if not -math.inf < black < white < math.inf:
-                raise ValueError(f"expected levels with black below white, got {self.levels!r}")
-            object.__setattr__(self, "levels", (black, white))
-        if not 0 <= self.paper < 1:
-            raise ValueError(f"expected paper to be in [0, 1), got {self.paper!r}")
-        for name in ("box", "stroke"):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Real) and 0 < float(value) <= 1):
-                raise ValueError(f"expected {name} to be None or in (0, 1], got {value!r}")
+    mode: PreprocessingMode = "auto"
 
     @classmethod
     def learn(
-        cls, images: Any, image_shape: Sequence[int] | None = None, mode: str = "auto"
+        cls, images: Any, image_shape: Sequence[int] | None = None, mode: PreprocessingMode = "auto"
     ) -> "Preprocessing":
         """Return the preprocessing for training `images`, from any source that `read_images` takes.
 

@@ -1,11 +1,12 @@
 """The scikit-learn estimators."""
 
+from dataclasses import replace
 from typing import Any
 
-from snn_ww import modelfile
 from snn_ww.estimators.encoder import WhatWhereEncoder
 from snn_ww.estimators.som import SpikingSOM
 from snn_ww.estimators.what_where import WhatWhereSOM
+from snn_ww.storage import modelfile
 from snn_ww.support.files import PathLike
 
 __all__ = ["SpikingSOM", "WhatWhereEncoder", "WhatWhereSOM", "load"]
@@ -14,12 +15,19 @@ _KINDS = {kind.__name__: kind for kind in (SpikingSOM, WhatWhereEncoder, WhatWhe
 
 
 def load(path: PathLike) -> Any:
-    """Open a model that `save` wrote. Nothing in the file is executed."""
+    """Open a model that `save` wrote, in this release or an earlier one.
+
+    Nothing in the file is executed. Raises ValueError if it is damaged, or is a checkpoint.
+
+    Returns
+    -------
+    The `WhatWhereSOM`, `WhatWhereEncoder` or `SpikingSOM`, as it was saved.
+    """
     content = modelfile.read(path)
-    if "unfinished" in content:
+    if content.unfinished:
         raise ValueError(f"{path} is the checkpoint of an unfinished training: resume it first")
     with modelfile.refusing_damage(path):
-        model = _KINDS[content.pop("estimator")](**content.pop("parameters"))
+        model = _KINDS[content.estimator](**content.learned.parameters)
         model.check()
-    model._restore(content)
+    model.learned_ = replace(content.learned, parameters=model.get_params())
     return model

@@ -1,6 +1,8 @@
-"""What every estimator does: presets, seeding, running on a backend, saving."""
+"""What every estimator does: holding a trained network, running it, observing it, saving it."""
 
-from dataclasses import fields
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
 from secrets import randbits
 from typing import Any, Self
 
@@ -8,128 +10,221 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from snn_ww import modelfile
 from snn_ww.backends import make_backend
-from snn_ww.history import WeightHistory
-from snn_ww.params import PRESETS, STEERING, Simulation
-from snn_ww.stages.run import Run
-from snn_ww.support.checks import require_choice
+from snn_ww.learning.history import WeightHistory
+from snn_ww.learning.lesson import Lesson
+from snn_ww.learning.run import Inputs, Run
+from snn_ww.learning.training import stream_layers
+from snn_ww.network import Layer, Network, layers
+from snn_ww.network.activity import Activity
+from snn_ww.network.keywords import SCHEDULES, Keywords
+from snn_ww.parameters.simulation import Simulation
+from snn_ww.recording import Recording
+from snn_ww.recording.recorder import record
+from snn_ww.storage import modelfile
+from snn_ww.storage.learned import Learned
 from snn_ww.support.files import PathLike
+from snn_ww.support.values import expect, plain
+
+ANSWERING = (*vars(Simulation()), "preprocess", "labelling", "false_alarm")
+"""The parameters that steer a trained model's next answer or labelling."""
+
+CHANGEABLE = {*ANSWERING, *(name for each in SCHEDULES.values() for name in each.values())}
+"""Those, and the ones that steer its next `partial_fit`."""
 
 
-class Estimator(BaseEstimator, Simulation):
-    seed_: int
-    _trained_with: dict[str, Any]  # the parameters when the training began, or in the model's file
+class Estimator(BaseEstimator, Keywords):
+    learned_: Learned | None = None
 
-    @classmethod
-    def from_preset(cls, name: str, **overrides: Any) -> Self:
-        """The estimator with a preset's parameters; keywords override them.
+    @abstractmethod
+    def open(self, X: Any) -> Any:
+        """Check the inputs `X` of a trained model, and return them in a form that can be sliced."""
 
-        A value of the preset that the keywords leave without effect is not taken.
+    @abstractmethod
+    def _first_sight(self, X: Any, seed: int, network: Network) -> tuple[Learned, Any]:
+        """What there is to learn from training inputs before the network does; and them, opened."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self.learned_ is not None
+
+    @property
+    def network_(self) -> Network:
+        """The trained network. Assign another, such as one from `with_layers`, to try it."""
+        return self._learned().network
+
+    @network_.setter
+    def network_(self, network: Network) -> None:
+        self._replace(network=network)
+
+    @property
+    def preprocessing_(self) -> Any:
+        """What brings inputs into the form that the network takes."""
+        return self._learned().preprocessing
+
+    @property
+    def seed_(self) -> int:
+        """The seed of the training, which was drawn unless `random_state` is an integer."""
+        return self._learned().seed
+
+    def record(
+        self, X: Any, layers: Any = None, voltages: Any = (), cells: Any = None
+    ) -> Recording:
+        """Present the inputs `X` one after another on a spiking backend, and record the spikes.
+
+        Parameters
+        ----------
+        layers : names of the layers to keep; by default all.
+        voltages : layers whose membranes are sampled at every step, such as "what" and "map".
+        cells : for a layer in `voltages`, the cells to sample, as {"what": [0, 7]}; by default all.
+
+        Returns
+        -------
+        A `Recording`, which maps each layer's name to its spikes, with times in seconds.
         """
-        require_choice("preset", name, PRESETS)
-        own = [parameter.name for parameter in fields(cls)]
-        if unknown := [key for key in overrides if key not in own]:
-            raise ValueError(f"expected parameters among {', '.join(own)}, got {unknown[0]!r}")
-        preset = {key: value for key, value in PRESETS[name].items() if key in own}
-        unused = set(cls(**preset | overrides).unused())
-        if overrides.get("where_learning") == "em":
-            unused.add("place_cells")
-        return cls(**{key: value for key, value in preset.items() if key not in unused} | overrides)
+        backend, (network, inputs) = self.start_run().backend, self._presenting(X)
+        return record(network, backend, inputs, layers, voltages or (), cells or {})
+
+    def brian2_network(self, X: Any, equations: dict[str, str] | None = None) -> Any:
+        """The trained model as one Brian2 network that presents the inputs `X` when it is run.
+
+        Parameters
+        ----------
+        equations : by the name of a layer, an equation in place of its membrane's.
+
+        Returns
+        -------
+        A `brian2.Network` whose `duration` is the time that the inputs take. See docs/circuit.md.
+        """
+        from snn_ww.recording.circuit import brian2_network
+
+        seed, (network, inputs) = self.start_run().seed, self._presenting(X)
+        return brian2_network(network, self, seed, inputs[:], equations or {})
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
-        """Write the model to one file, which `snn_ww.load` opens."""
-        self._check_trained()
-        self._write(path, self._learned(), overwrite)
+        """Write the model to one file, which `snn_ww.load` opens.
 
-    def _set_simulation(self, **changes: Any) -> Self:
-        """`set_params`, for only those parameters that have an effect on a trained model."""
-        free = [parameter.name for parameter in fields(Simulation)]
-        free += [name for name in ("preprocess", "false_alarm", "labelling") if hasattr(self, name)]
-        if fixed := [name for name in changes if name not in free]:
-            raise ValueError(
-                f"expected a parameter that may change after training ({', '.join(free)}), "
-                f"got {fixed[0]!r}"
-            )
+        Raises FileExistsError if `path` exists, unless `overwrite` is given.
+        """
+        self._check_trained()
+        self._write(path, self._learned(), None, overwrite)
+
+    def set_simulation(self, **changes: Any) -> Self:
+        """`set_params` for a trained model, which takes only parameters that steer its answers."""
+        free = [name for name in ANSWERING if hasattr(self, name)]
+        for name in changes:
+            expected = f"a parameter that may change after training ({', '.join(free)})"
+            expect(name in free, expected, repr(name))
         self.set_params(**changes)._check_trained()
         return self
 
+    def start_run(self) -> Run:
+        """The backend that the parameters name, for `network_.traverse`, and its batches.
+
+        Its noise follows `random_state` if that is an integer, and else the seed of the training.
+        """
+        self._check_trained()
+        seed = self.random_state if isinstance(self.random_state, int | np.integer) else self.seed_
+        return Run(make_backend(self, int(seed)), bool(self.verbose))
+
+    def check_training(self) -> Network:
+        """Raise ValueError if the parameters rule `fit` out; or else return the untrained network."""
+        network = self.make_network()
+        self._require_intact()
+        self._check_network(network)
+        return network
+
+    def _check_network(self, network: Network) -> None:
+        """Refuse a network that this estimator cannot use."""
+        network.check({})
+
+    def _start_learning(self, history: WeightHistory | None, network: Network, seed: int) -> Run:
+        self._require_intact()
+        if history:
+            history.check([each.name for each in network if isinstance(each, layers.Competing)])
+        return Run(make_backend(self, seed), bool(self.verbose), history)
+
+    def _begin_fit(self, X: Any) -> tuple[Learned, Any]:
+        network = self.check_training()
+        if getattr(self, "place_cells", 5) != layers.PlaceCells.bank_size:
+            expect(
+                network["where"].learning == "online",
+                "its default, since place_cells has no effect in fit with where_learning='em'",
+                network["where"].bank_size,
+            )
+        return self._first_sight(X, self._new_seed(), network)
+
+    def _begin_stream(self, X: Any) -> tuple[Learned, Any]:
+        if self.learned_ is None:
+            network = self.check_training()
+            return self._first_sight(X, self._new_seed(), network)
+        self._check_trained()
+        network = self.rescheduled(self.network_)
+        return replace(
+            self.learned_, network=network, preprocessing=self.preprocessing_
+        ), self.open(X)
+
+    def _stream(
+        self, learned: Learned, lesson: Lesson, chosen: list[Layer]
+    ) -> Iterator[tuple[Network, dict[str, Activity]]]:
+        """Yield the network and its activity after the chosen layers have learned each mini-batch."""
+        network, count = learned.network, len(lesson.inputs)
+        for batch in lesson.mini_batches(count):
+            x, is_new = lesson.inputs[batch], not all(network[each.name].trained for each in chosen)
+            if is_new and len(x[0].shape) == 2 and not x.any() and batch.stop < count:
+                continue  # blank images give a new layer nothing to start from
+            network, done = stream_layers(network, lesson, x, chosen)
+            yield network, done
+
+    def _presenting(self, X: Any) -> tuple[Network, Inputs]:
+        return self.network_, Inputs(self.open(X), self.preprocessing_)
+
+    def _learned(self) -> Learned:
+        if self.learned_ is None:
+            raise NotFittedError(f"expected a trained {type(self).__name__}: call fit first")
+        return self.learned_
+
+    def _replace(self, **parts: Any) -> None:
+        """Put in parts that the user made, once they are seen to fit the rest."""
+        learned = replace(self._learned(), **parts)
+        modelfile.ModelFile(self._kind(), learned).check({})
+        self.learned_ = learned
+
+    def _kind(self) -> Any:
+        """The name of the estimator of this package that this one is, or is derived from."""
+        return next(c.__name__ for c in type(self).__mro__ if c.__module__.startswith("snn_ww."))
+
     def _check_trained(self) -> None:
         """Refuse an impossible parameter, and one whose change could not take effect."""
-        self._require_fitted()
+        learned = self._learned()
         self.check()
-        self._refuse_unused(self.unused(), self._trained_with)
-        self._require_same_structure()
-
-    def _require_same_structure(self, *checked: str) -> None:
-        free = {*(parameter.name for parameter in fields(Simulation)), *STEERING, *checked}
-        self._require_unchanged(**{k: v for k, v in self._trained_with.items() if k not in free})
-
-    def _refuse_unused(self, unused: dict[str, str], accepted: dict[str, Any]) -> None:
-        """Refuse a value without effect, unless it is the default or the `accepted` one."""
-        for name, reason in unused.items():
-            given, default = getattr(self, name), getattr(type(self), name)
-            if not any(np.array_equal(given, v) for v in (default, accepted.get(name, default))):
-                raise ValueError(
-                    f"{name} has no effect {reason}: expected its default, {default!r}, "
-                    f"got {given!r}"
-                )
-
-    def _require_unchanged(self, **learned: Any) -> None:
-        """Refuse to go on with other parameters than those that built the model."""
-        for name, value in learned.items():
-            if not np.array_equal(given := getattr(self, name), value):
+        self.refuse_unused(learned.parameters)
+        self.check_coding(learned.network)
+        for name, value in self._fixed().items():
+            if (given := getattr(self, name)) is not value and plain(given) != plain(value):
                 raise ValueError(
                     f"expected {name}={value!r}, as in the training so far, got {given!r}: "
                     "call fit to start afresh"
                 )
 
-    def _write(self, path: PathLike, learned: dict[str, Any], overwrite: bool) -> None:
-        parameters = self.get_params()
-        if isinstance(self.random_state, np.random.RandomState):
-            parameters["random_state"] = self.seed_  # the seed that was drawn from it
-        header = {"estimator": type(self).__name__, "parameters": parameters}
-        modelfile.write(path, header | learned, overwrite)
+    def _fixed(self) -> dict[str, Any]:
+        """The parameters that may not change on the trained model, with their values."""
+        return {k: v for k, v in self._learned().parameters.items() if k not in CHANGEABLE}
 
-    def _learned(self) -> dict[str, Any]:
-        return {name[:-1]: value for name, value in vars(self).items() if name.endswith("_")}
-
-    def _restore(self, learned: dict[str, Any]) -> None:
-        """Replace all that the estimator has learned, in one step."""
-        for name in self._learned():
-            delattr(self, f"{name}_")
-        self.__dict__.update({f"{name}_": value for name, value in learned.items()})
-        self._trained_with = self.get_params()
-
-    def _require_fitted(self) -> None:
-        if not hasattr(self, "seed_"):
-            raise NotFittedError(f"expected a trained {type(self).__name__}: call fit first")
-
-    def _run(self) -> Run:
-        """A run of the trained model. Its noise follows `random_state`, if that is set."""
-        self._check_trained()
-        given = self.random_state
-        seed = self.seed_ if given is None or isinstance(given, np.random.RandomState) else given
-        return Run(make_backend(self, seed), seed, self.verbose)
-
-    def _training(self, history: WeightHistory | None, seed: int | None = None) -> Run:
-        """A run that learns. With a `seed` it goes on with the training so far."""
-        if seed is None:
-            self.check()
-            self._refuse_unused(self.unused(), {})
-        else:
-            self._check_trained()
-        if not hasattr(self, "seed_"):
-            self._trained_with = self.get_params()
+    def _require_intact(self) -> None:
         if self.perturbations():
             raise ValueError(
                 f"expected an intact circuit for learning, got {self.perturbations()[0]}: "
                 "set perturbations on the trained model"
             )
-        seed = self._new_seed() if seed is None else seed
-        return Run(make_backend(self, seed), seed, self.verbose, history)
 
     def _new_seed(self) -> int:
         if isinstance(self.random_state, np.random.RandomState):
             return int(self.random_state.randint(2**32, dtype=np.int64))
         return randbits(32) if self.random_state is None else int(self.random_state)
+
+    def _write(self, path: PathLike, learned: Learned, unfinished: Any, overwrite: bool) -> None:
+        parameters = self.get_params()
+        if isinstance(self.random_state, np.random.RandomState):
+            parameters["random_state"] = learned.seed  # the seed that was drawn from it
+        learned = replace(learned, parameters=parameters)
+        modelfile.write(path, modelfile.ModelFile(self._kind(), learned, unfinished), overwrite)

@@ -1,6 +1,5 @@
 """The map alone, for any vectors."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,13 +8,13 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from snn_ww.estimators.labelled import Reader
+from snn_ww.data.scaler import Scaler
 from snn_ww.estimators.training import TrainedMap
-from snn_ww.stages.encoder import MINI_BATCH
-from snn_ww.stages.run import Run
-from snn_ww.stages.units import Units
-from snn_ww.state import Population
-from snn_ww.support.parallel import slices
+from snn_ww.learning.run import Inputs, Run
+from snn_ww.network import Network
+from snn_ww.network.activity import Activity, Request
+from snn_ww.network.spikes import BestMatches
+from snn_ww.storage.learned import Learned
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -36,100 +35,98 @@ class SpikingSOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainedMap):
     @property
     def weights_(self) -> np.ndarray:
         """The cells' weight vectors in the inputs' units, as (cells, features)."""
-        return self.units_.restore(self.map_.weights)
+        return self.preprocessing_.restore(self.map_.weights)
 
     @property
     def n_features_in_(self) -> int:
         """The length of the vectors that it learned from."""
-        return self._width()
+        return self.preprocessing_.shape[0]
 
     @property
     def feature_names_in_(self) -> np.ndarray:
         """The headings of the table that it learned from, if that had any."""
-        return np.array(self.columns_, dtype=object)
+        if not self._learned().columns:
+            raise AttributeError("expected a model that learned from a table with headings")
+        return np.array(self._learned().columns, dtype=object)
 
     @property
     def _n_features_out(self) -> int:
         return len(self.map_)
 
     def transform(self, X: Any) -> np.ndarray:
-        """The distance from each vector to every cell."""
-        return np.concatenate(list(self._distances(self._run(), self._open(X), None)))
+        """The distance from each row of `X` to every cell, in the table's unit, as (rows, cells)."""
+        return np.concatenate(list(self.distances(X)))
 
-    def _open_new(self, X: Any) -> np.ndarray:
-        x = check_array(X, dtype=(np.float64, np.float32), ensure_all_finite=False)
-        if not np.isfinite([x.min(), x.max()]).all():
-            raise ValueError("expected finite values, got NaN or inf")
-        return x
-
-    def _columns(self, X: Any) -> dict[str, Any]:
-        if hasattr(X, "columns"):
-            validate_data(reader := BaseEstimator(), X, skip_check_array=True)
-            if hasattr(reader, "feature_names_in_"):
-                return {"columns": tuple(map(str, reader.feature_names_in_))}
-        return {}
-
-    def _open(self, X: Any) -> np.ndarray:
-        if hasattr(X, "columns") and hasattr(self, "columns_"):
+    def open(self, X: Any) -> np.ndarray:
+        """Return the table `X` as an array of shape (rows, features), once its columns are checked."""
+        if hasattr(X, "columns") and self._learned().columns:
             validate_data(self, X, reset=False, skip_check_array=True)
-        x = self._open_new(X)
-        if x.shape[1] != self._width():
+        if (x := _finite(X)).shape[1] != self.n_features_in_:
             raise ValueError(
-                f"X has {x.shape[1]} features, but SpikingSOM is expecting {self._width()} "
+                f"X has {x.shape[1]} features, but SpikingSOM is expecting {self.n_features_in_} "
                 "features as input"
             )
         return x
 
-    def _prepare(self, run: Run, inputs: np.ndarray) -> None:
-        self.units_ = Units.for_learning(inputs)
+    def _first_sight(self, X: Any, seed: int, network: Network) -> tuple[Learned, np.ndarray]:
+        x, reader = _finite(X), BaseEstimator()
+        if hasattr(X, "columns"):
+            validate_data(reader, X, skip_check_array=True)
+        columns = tuple(map(str, getattr(reader, "feature_names_in_", ())))
+        network = network.with_layers(replace(network["vectors"], size=x.shape[1]))
+        return Learned(self.get_params(), seed, Scaler.for_learning(x), network, columns=columns), x
 
-    def _width(self) -> int:
-        return len(self.units_.low)
+    def _begin_stream(self, X: Any) -> tuple[Learned, np.ndarray]:
+        """The scaler follows the stream, and the map is rescaled with it."""
+        learned, x = super()._begin_stream(X)
+        if self.learned_ is None:
+            return learned, x
+        scaler = Scaler.for_learning(x, self.weights_)
+        return replace(learned, preprocessing=scaler, network=self._in(scaler, learned.network)), x
 
-    def _vectors(self, run: Run, inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        vectors = np.empty((len(rows), self._width()), np.float32)
-        for batch in slices(len(rows), 256):
-            vectors[batch] = self.units_.scale(inputs[rows[batch]])
-        return vectors
+    def _presenting(self, X: Any) -> tuple[Network, Inputs]:
+        x = self.open(X)
+        *_, (_, scaler) = self.preprocessing_.widened_for(x)
+        return self._in(scaler, self.network_), Inputs(x, scaler)
 
-    def _stream(self, run: Run, X: Any) -> Iterator[np.ndarray]:
-        if hasattr(self, "map_"):
-            x = self._open(X)
-            units = Units.for_learning(x, self.weights_)
-            if hasattr(self, "growth_"):
-                radius = self.growth_.radius * (self.units_.span / units.span)
-                self.growth_ = replace(self.growth_, radius=radius)
-            self.map_, self.units_ = self._map_in(units), units
-        else:
-            x = self._open_new(X)
-            self._restore({"seed": run.seed, "units": Units.for_learning(x)} | self._columns(X))
-        for batch in slices(len(x), MINI_BATCH):
-            yield self.units_.scale(x[batch]).astype(np.float32)
+    def _respond(self, run: Run, inputs: np.ndarray, request: Request) -> Activity:
+        """Distances are in the table's unit. A row beyond the scaler's range gets a wider one."""
+        groups, parts = [], []
+        for rows, scaler in self.preprocessing_.widened_for(inputs):
+            network = self._in(scaler, self.network_)
+            part = network.activity(run.backend, scaler.apply(inputs[rows]), "map", request)
+            cells, near = part.matches
+            groups.append(rows)
+            parts.append((part.winners, scaler.span * part.distances, cells, scaler.span * near))
+        if len(parts) > 1:
+            order = np.concatenate(groups).argsort()
+            parts = [
+                tuple(
+                    np.concatenate(p)[order] if p[0].size else p[0]
+                    for p in zip(*parts, strict=True)
+                )
+            ]
+        winners, distances, *matches = parts[0]
+        found = {"distances": distances, "matches": BestMatches(*matches), "heard": inputs}
+        return part._replace(winners=winners, **found)
 
-    def _read(
-        self, run: Run, inputs: np.ndarray, rows: np.ndarray | None, reader: Reader, silent: Any
-    ) -> Iterator[np.ndarray]:
-        def read(batch: slice) -> np.ndarray:
-            x = inputs[batch if rows is None else rows[batch]]
-            results = np.array([silent]).repeat(len(x), axis=0)
-            for group, units in self.units_.widened_for(x):
-                scaled = units.scale(x[group]).astype(np.float32)
-                results[group] = reader(self._map_in(units), scaled, units.span)
-            return results
+    _respond_to_codes = _respond
 
-        size = max(self._width(), len(self.map_)) // 8 + 1
-        return run.batches("map", len(inputs if rows is None else rows), size, read)
-
-    def _cell_vectors(self) -> np.ndarray:
+    def _cell_codes(self) -> np.ndarray:
         return self.weights_
 
-    def _example_vectors(self, run: Run, inputs: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return inputs[rows]
+    def _in(self, scaler: Scaler, network: Network) -> Network:
+        """The network with its map in the units of another scaler."""
+        if scaler is self.preprocessing_:
+            return network
+        if state := network.last.growth_state:
+            state = replace(state, radius=state.radius * (self.preprocessing_.span / scaler.span))
+        weights = scaler.scale(self.weights_)
+        return network.with_layers(replace(network.last, weights=weights, growth_state=state))
 
-    def _example_distances(self, run: Run, vectors: np.ndarray) -> Iterator[np.ndarray]:
-        return self._distances(run, vectors, None)
 
-    def _map_in(self, units: Units) -> Population:
-        if units is self.units_:
-            return self.map_
-        return replace(self.map_, weights=units.scale(self.weights_))
+def _finite(X: Any) -> np.ndarray:
+    x = check_array(X, dtype=(np.float64, np.float32), ensure_all_finite=False)
+    if not np.isfinite([x.min(), x.max()]).all():
+        raise ValueError("expected finite values, got NaN or inf")
+    return x

@@ -1,67 +1,38 @@
-"""Training a map: from a whole set with checkpoints, or from a stream."""
+"""Training a classifier: from a whole set with checkpoints, or from a stream."""
 
-from abc import abstractmethod
-from collections.abc import Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from hashlib import sha256
-from math import exp
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from tqdm.auto import tqdm
 
-from snn_ww import modelfile
 from snn_ww.data import as_labels, is_labelled
-from snn_ww.estimators.labelled import LabelledMap, class_labels
-from snn_ww.history import WeightHistory
-from snn_ww.spikes import Leaders, closest
-from snn_ww.stages import growth, sheet
-from snn_ww.stages.calibration import hold_out
-from snn_ww.stages.encoder import MINI_BATCH
-from snn_ww.stages.links import ballots
-from snn_ww.stages.names import Examples, latest_examples
-from snn_ww.stages.run import Run
+from snn_ww.estimators.classifier import MapClassifier, class_labels
+from snn_ww.learning import sheet
+from snn_ww.learning.history import WeightHistory
+from snn_ww.learning.lesson import Lesson
+from snn_ww.learning.run import Inputs
+from snn_ww.learning.training import fit_layers
+from snn_ww.network import Network, layers
+from snn_ww.network.activity import joined
+from snn_ww.readout import Readout
+from snn_ww.readout.labels import Examples, latest_examples
+from snn_ww.readout.novelty import hold_out
+from snn_ww.storage import modelfile
+from snn_ww.storage.learned import Learned
+from snn_ww.storage.modelfile import Checkpoint
 from snn_ww.support.files import PathLike
-from snn_ww.support.parallel import single_products, slices
-from snn_ww.support.seeds import generator
+from snn_ww.support.parallel import slices
+from snn_ww.support.values import expect, plain
 
 
 class CheckpointError(ValueError):
     """The file at a checkpoint's path is damaged, or belongs to another training."""
 
 
-class TrainedMap(LabelledMap):
-    seen_: int
-    growth_: growth.Growth
-
-    @abstractmethod
-    def _open_new(self, X: Any) -> Any:
-        """The checked inputs of a model that is about to learn from them."""
-
-    @abstractmethod
-    def _prepare(self, run: Run, inputs: Any) -> None:
-        """Learn whatever comes before the map."""
-
-    @abstractmethod
-    def _width(self) -> int:
-        """The number of the map's inputs."""
-
-    @abstractmethod
-    def _vectors(self, run: Run, inputs: Any, rows: np.ndarray) -> np.ndarray:
-        """What the map learns from."""
-
-    @abstractmethod
-    def _stream(self, run: Run, X: Any) -> Iterator[np.ndarray]:
-        """What the map learns from, in mini-batches, while the stages before it learn too."""
-
-    def _columns(self, X: Any) -> dict[str, Any]:
-        """What there is to learn from the headings of a table."""
-        return {}
-
-    def _anneals(self) -> bool:
-        return not self.growth and self.seen_ < sheet.stream_length(self)
-
+class TrainedMap(MapClassifier):
     def fit(
         self,
         X: Any,
@@ -69,20 +40,55 @@ class TrainedMap(LabelledMap):
         checkpoint: PathLike | None = None,
         history: WeightHistory | None = None,
     ) -> Self:
-        """Learn without labels; then, if `y` has any (-1 means none), `label` with them.
+        """Learn without labels, one layer after another; then `label` with any that `y` has.
 
-        With a `checkpoint` path, progress is saved there after the encoder and after each epoch.
-        If the file exists, training resumes from it and ends as an uninterrupted one would.
         With a `false_alarm`, some inputs are kept from learning, to `calibrate` with.
+
+        Parameters
+        ----------
+        X : for `WhatWhereSOM`, an array of shape (images, height, width) or anything else that
+            `read_images` takes; for `SpikingSOM`, a table of shape (rows, features).
+        y : None, or a class for each input, as integers or strings. -1 and "" mean no label.
+        checkpoint : a file in which progress is saved, after the encoder and after each epoch of
+            the map. If it exists, training resumes from it and ends as an uninterrupted one would.
+        history : takes snapshots of the weights.
+
+        Returns
+        -------
+        The estimator. If the training is interrupted, it stays as it was.
         """
-        self.check()
-        inputs = self._open_new(X)
-        labels, columns = None if y is None else class_labels(y, len(inputs)), self._columns(X)
+        learned, inputs = self._begin_fit(X)
+        labels = None if y is None else class_labels(y, len(inputs))
         if labels is not None and np.asarray(y).dtype.kind == "f" and np.isnan(y).all():
             raise ValueError("expected labels, or y=None, got only NaN")
-        draft = copy(self)  # an interrupted fit leaves this estimator as it was
-        draft._learn(inputs, checkpoint, history)
-        self._restore(draft._learned() | columns)
+        job, done = self._fingerprint(inputs) if checkpoint else "", None
+        if checkpoint and Path(checkpoint).exists():
+            learned, done = _resumed(checkpoint, job, learned)
+        shown, held = inputs, None
+        if self.false_alarm:
+            shown, held = (inputs[r] for r in hold_out(learned.seed, len(inputs), self.false_alarm))
+
+        def keep(learned: Learned, epochs: int) -> Learned:
+            if checkpoint:
+                self._write(checkpoint, learned, Checkpoint(job, epochs), overwrite=True)
+            return learned
+
+        run = self._start_learning(history, learned.network, learned.seed)
+        lesson, network = Lesson(run, Inputs(shown, learned.preprocessing)), learned.network
+        if done is None:
+            network = fit_layers(network, lesson, network.layers[:-1])
+            learned = keep(replace(self._noting(learned, shown), network=network), done := 0)
+        if done < network.last.epochs:
+            trained = sheet.epochs(network.last, network, lesson, done, self._first_links(network))
+            for epoch, (last, links) in enumerate(trained, done + 1):
+                changes = {"network": network.with_layers(last), "readout": Readout(links=links)}
+                learned = keep(replace(learned, **changes), epoch)
+        draft = copy(self)
+        draft.learned_ = learned
+        if held is not None:
+            # All of them count: a further input is as likely to repeat a learned one as they are.
+            MapClassifier.calibrate(draft, held)
+        self.learned_ = draft.learned_
         if labels is not None and is_labelled(labels).any():
             self.label(inputs, labels)
         return self
@@ -90,191 +96,93 @@ class TrainedMap(LabelledMap):
     def partial_fit(
         self, X: Any, y: Any = None, history: WeightHistory | None = None, classes: Any = None
     ) -> Self:
-        """Go on learning from the next inputs of a stream, and from any labels in `y`.
+        """Let all layers go on learning from the next inputs of a stream, and then label with `y`.
 
         The map anneals over the first `stream_length` inputs, and goes on at its last rate.
         While it anneals its cells change their meaning, so it keeps the latest labelled inputs of
-        each class to name them anew. Each new label adds its vote. A map with `growth` never
-        anneals. Any `classes` are in `classes_` from the first label on, and others may follow.
+        each class to name them anew. Each new label adds its vote. A map that grows never anneals.
+
+        Parameters
+        ----------
+        X, y, history : as for `fit`.
+        classes : these are in `classes_` from the first label on, and others may follow.
         """
-        run = self._training(history, getattr(self, "seed_", None))
-        if y is not None:
-            y = class_labels(y, len(self._open(X) if hasattr(self, "seed_") else self._open_new(X)))
-        if (
-            classes is not None
-            and not is_labelled(classes := as_labels(classes, len(classes))).all()
-        ):
-            raise ValueError('expected classes other than -1 and "", which mean no label')
-        if renames := hasattr(self, "names_") and self._anneals():
-            self._require_examples()
-        total = sheet.stream_length(self)
-        with run.progress("map", total, " images", getattr(self, "seen_", 0)) as bar:
-            for x in self._stream(run, X):
-                self.__dict__.pop("calibration_", None)  # it told of the map as it was
-                if not hasattr(self, "map_"):
-                    self._seed_map(run, x, total)
-                    self.seen_ = 0
-                if len(x):
-                    (self._grow if self.growth else self._anneal)(run, x, bar)
-                    self.seen_ += len(x)
-        if renames:
-            self._rename(run)
-        if not self._anneals():
-            self.__dict__.pop("examples_", None)
-        if y is not None and is_labelled(y).any():
-            self.label(X, y, keep=True)
-        if classes is not None and hasattr(self, "names_"):
-            self.names_ = self.names_.with_classes(classes)
+        learned, inputs = self._begin_stream(X)
+        labels = None if y is None else class_labels(y, len(inputs))
+        if classes is not None:
+            named = is_labelled(classes := as_labels(classes, len(classes))).all()
+            expect(named, 'classes other than -1 and "", which mean no label', "one of those")
+        network, last = learned.network, learned.network.last
+        run = self._start_learning(history, network, learned.seed)
+        readout = learned.readout if self.learned_ else Readout(links=self._first_links(network))
+        examples = self._examples() if readout.labels and sheet.anneals(last) else None
+        lesson, learned = (
+            Lesson(run, Inputs(inputs, learned.preprocessing)),
+            self._noting(learned, inputs),
+        )
+        with run.progress(last.name, sheet.stream_length(last), " images", last.seen) as bar:
+            for network, done in self._stream(learned, lesson, list(learned.network)[:-1]):
+                x = joined([done[name] for name in last.inputs])
+                last, links, parents = sheet.stream(last, network, run, x, readout.links, bar)
+                readout = readout.after_learning(links, parents)
+                self.learned_ = replace(learned, network=network.with_layers(last), readout=readout)
+        if examples:
+            self._relabel(run, examples)
+        if labels is not None and is_labelled(labels).any():
+            self.label(inputs, labels, keep=True)
+        if classes is not None and self.readout_.labels:
+            self._read_out_with(labels=self.readout_.labels.with_classes(classes))
         return self
 
-    def _require_examples(self) -> None:
+    def _noting(self, learned: Learned, inputs: Any) -> Learned:
+        """What is learned, with a note of the inputs that the network is about to learn from."""
+        return learned
+
+    def _examples(self) -> Examples:
         """If a map that had settled anneals again, its named cells stand in for the examples."""
-        labels = self._names().of(np.arange(len(self.map_)))
-        if not hasattr(self, "examples_"):
-            rows, weights = latest_examples(labels, np.ones(len(labels)))
-            self.examples_ = Examples(self._cell_vectors()[rows], labels[rows], weights)
+        labels = self.readout_.cell_labels().of(np.arange(len(self.map_)))
+        rows, weights = latest_examples(labels, np.ones(len(labels)))
+        return self.readout_.examples or Examples(self._cell_codes()[rows], labels[rows], weights)
 
-    def _require_same_structure(self, *checked: str) -> None:
+    def _first_links(self, network: Network) -> Any:
+        return self._no_links() if self.voters > 1 or network.last.growth else None
+
+    def _check_network(self, network: Network) -> None:
+        super()._check_network(network)
+        last = network.last
+        expect(isinstance(last, layers.KohonenMap), "a network that ends in a KohonenMap", last)
+        sheet.check_size(last, network)
+
+    def _fixed(self) -> dict[str, Any]:
         """A map that grows may get more rows, and another `growth`."""
-        if hasattr(self, "growth_"):
-            self._require_same_map()
-            checked += ("map_shape", "growth")
-        super()._require_same_structure(*checked)
-
-    def _require_same_map(self) -> None:
-        if not self.growth:
-            raise ValueError(
-                "expected growth to be a number, as in the training so far, got None: "
-                "call fit to start afresh"
-            )
-        if self.map_shape is not None:
+        fixed = super()._fixed()
+        if fixed["growth"] and self.growth and self.map_shape:
             rows, columns = self.map_.shape
-            self._require_unchanged(map_shape=(max(rows, self.map_shape[0]), columns))
-
-    def _seed_map(self, run: Run, x: np.ndarray, count: int) -> None:
-        sheet.check_size(self, x.shape[1])
-        if not len(x):
-            raise ValueError("expected images that make the what layer fire, got only silent ones")
-        if self.growth:
-            self.map_, self.growth_ = growth.first_cell(self, x)
-        else:
-            self.map_ = sheet.seed_sheet(self, run.seed, x, count)
-        if self.voters > 1 or self.growth:
-            self.links_ = self._no_links()
-
-    def _anneal(self, run: Run, x: np.ndarray, bar: tqdm) -> None:
-        """One mini-batch of a stream, for a map of fixed size."""
-        progress = sheet.stream_progress(self, self.seen_)
-        order = generator(run.seed, "stream", self.seen_).permutation(len(x))
-        self.map_ = sheet.teach_sheet(run, self, self.map_, x, order, progress, bar)
-        if hasattr(self, "links_"):
-            step = sheet.stream_progress(self, self.seen_ + len(x)) - progress
-            kept = exp(-10 * step) if progress < 1 else 1.0
-            self._add_links(self._lead(run, x), kept)
-
-    def _grow(self, run: Run, x: np.ndarray, bar: tqdm) -> None:
-        """One mini-batch, for a map that grows."""
-        leaders, before = self._lead(run, x), self.map_
-        with single_products():
-            grown = growth.grow(run, self, before, self.growth_, x, leaders)
-        self.map_, self.growth_, parents = grown
-        if hasattr(self, "names_"):
-            self.names_ = self.names_.with_recruits(parents)
-        if hasattr(self, "links_"):
-            self._add_links(leaders)
-        if history := run.watching(before):
-            history.plan(before, bar.total)
-            history.note(self.map_, len(x))
-        bar.update(len(x))
-
-    def _lead(self, run: Run, x: np.ndarray) -> Leaders:
-        count = self.links_.voters + 1 if hasattr(self, "links_") else 1
-
-        def work(batch: slice) -> Leaders:
-            return closest(run.backend.distances(self.map_, x[batch], count), count)
-
-        return Leaders.join(run.batches("links", len(x), len(self.map_) // 16 + 1, work, False))
-
-    def _add_links(self, leaders: Leaders, kept: float = 1.0) -> None:
-        self.links_ = self.links_.with_inputs(ballots(leaders, len(self.map_)), kept)
-
-    def _learn(
-        self, inputs: Any, checkpoint: PathLike | None, history: WeightHistory | None
-    ) -> None:
-        job = self._fingerprint(inputs) if checkpoint else ""
-        learned, done = self._resume(checkpoint, job)
-        self._restore(learned)
-        run = self._training(history, learned.get("seed"))
-        held = None
-        if self.false_alarm:
-            inputs, held = (inputs[r] for r in hold_out(run.seed, len(inputs), self.false_alarm))
-
-        def keep(epochs: int) -> None:
-            if checkpoint:
-                state = self._learned() | {"unfinished": {"job": job, "epochs": epochs}}
-                self._write(checkpoint, state, overwrite=True)
-
-        if not learned:
-            self.seed_, self.seen_ = run.seed, sheet.stream_length(self)
-            self._prepare(run, inputs)
-            keep(0)
-        if done < self.epochs:
-            sheet.check_size(self, self._width())
-            with sheet.shards(
-                run.seed, len(inputs), self._width(), lambda rows: self._vectors(run, inputs, rows)
-            ) as parts:
-                if not done:
-                    self._seed_map(run, parts[0](), len(inputs))
-                for epoch in self._epochs(run, parts, len(inputs), done):
-                    keep(epoch)
-        if held is not None:
-            # All of them count: a further input is as likely to repeat a learned one as they are.
-            LabelledMap.calibrate(self, held)
-
-    def _epochs(
-        self, run: Run, parts: Sequence[sheet.Shard], count: int, done: int
-    ) -> Iterator[int]:
-        """Go through the epochs after the first `done`, and yield how many are finished."""
-        with run.progress("map", count * self.epochs, " images", count * done) as bar:
-            for epoch in range(done, self.epochs):
-                for x, order, progress in sheet.rounds(run.seed, self.epochs, epoch, parts):
-                    if self.growth:
-                        for batch in slices(len(order), MINI_BATCH):
-                            self._grow(run, x[order[batch]], bar)
-                    else:
-                        self.map_ = sheet.teach_sheet(run, self, self.map_, x, order, progress, bar)
-                    del x
-                if epoch + 1 == self.epochs and hasattr(self, "links_"):
-                    self.links_ = self._no_links()
-                    for part in parts:
-                        self._add_links(self._lead(run, part()))
-                yield epoch + 1
+            fixed |= {"growth": self.growth, "map_shape": (max(rows, self.map_shape[0]), columns)}
+        return fixed
 
     def _fingerprint(self, inputs: Any) -> str:
         """Identifies a training: the inputs, and the parameters that shape its result."""
-        params = {k: v for k, v in self.get_params().items() if k not in ("n_jobs", "verbose")}
+        params = self.get_params() | {"n_jobs": None, "verbose": None}
         if isinstance(self.random_state, np.random.RandomState):
             params["random_state"] = None  # the checkpoint holds the seed that was drawn
-        digest = sha256(repr({k: np.asarray(v).tolist() for k, v in params.items()}).encode())
+        digest = sha256(repr({name: plain(value) for name, value in params.items()}).encode())
         for batch in slices(len(inputs), 256):
             for item in inputs[batch]:
                 digest.update(np.asarray(item).tobytes())
         return digest.hexdigest()
 
-    def _resume(self, checkpoint: PathLike | None, job: str) -> tuple[dict[str, Any], int]:
-        """What a checkpoint had learned, and its finished epochs."""
-        if not checkpoint or not Path(checkpoint).exists():
-            return {}, 0
-        try:
-            content = modelfile.read(checkpoint)
-        except ValueError as error:
-            raise CheckpointError(f"{error}. Delete it to start afresh") from error
-        progress = content.pop("unfinished", None)
-        if progress is None or progress["job"] != job:
-            found = "other inputs or parameters: delete it to start afresh"
-            raise CheckpointError(
-                f"expected a checkpoint of this training in {checkpoint}, "
-                f"got {'a finished model' if progress is None else found}"
-            )
-        del content["estimator"], content["parameters"]
-        return content, progress["epochs"]
+
+def _resumed(checkpoint: PathLike, job: str, fresh: Learned) -> tuple[Learned, int]:
+    """What a checkpoint had learned, and its finished epochs."""
+    try:
+        content = modelfile.read(checkpoint)
+    except ValueError as error:
+        raise CheckpointError(f"{error}. Delete it to start afresh") from error
+    if content.unfinished is None or content.unfinished.job != job:
+        found = "other inputs or parameters: delete it to start afresh"
+        raise CheckpointError(
+            f"expected a checkpoint of this training in {checkpoint}, "
+            f"got {found if content.unfinished else 'a finished model'}"
+        )
+    return replace(content.learned, parameters=fresh.parameters), content.unfinished.epochs

@@ -8,10 +8,10 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter
 
-from snn_ww.history import WeightHistory
+from snn_ww.learning.history import WeightHistory
 from snn_ww.plots import canvas
 from snn_ww.plots.drawing import painter
-from snn_ww.plots.parts import map_of
+from snn_ww.plots.parts import map_of, takes_images
 from snn_ww.plots.sheet import DISTANCE, neighbour_distances
 
 MOST_DRAWN = 2500
@@ -35,9 +35,9 @@ def animate_map(
         raise ValueError(
             f"expected snapshots of the whole map, {sheet.weights.shape}, got {snapshots.shape[1:]}"
         )
-    unit = model.units_.span if hasattr(model, "units_") else 1.0
+    unit = 1.0 if takes_images(model) else model.preprocessing_.span
     distances = unit * np.array([neighbour_distances(w, sheet) for w in snapshots])
-    pictured = examples is not None and hasattr(model, "encoder_") and len(sheet) <= MOST_DRAWN
+    pictured = examples is not None and takes_images(model) and len(sheet) <= MOST_DRAWN
 
     figure = canvas.figure_or_new(figure, 9 if pictured else 5.6, 4.6)
     whole = canvas.whole_figure(figure)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import Ridge
 
 from snn_ww.plots import canvas
-from snn_ww.plots.parts import encoder_of, map_of
+from snn_ww.plots.parts import map_of, require_images
 
 MOST_IMAGES = 40
 MOST_PIXELS = 1_600_000
@@ -43,7 +43,8 @@ def winner_image(model: Any, images: Any, examples: Any, figure: Figure | None =
 
     `examples` are a few hundred or more images like those that the model learned from.
     """
-    sheet, _ = map_of(model), encoder_of(model)
+    sheet = map_of(model)
+    require_images(model)
     images = model.preprocessing_.open(images)
     if len(images) > MOST_IMAGES:
         raise ValueError(f"expected at most {MOST_IMAGES} images, got {len(images):,}")

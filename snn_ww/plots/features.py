@@ -9,19 +9,20 @@ from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 from matplotlib.patches import Circle, Rectangle
 
-from snn_ww import contrast
+from snn_ww.network import contrast, layers
+from snn_ww.network.weights import PlaceFields
 from snn_ww.plots import canvas
-from snn_ww.plots.parts import encoder_of, features_of
-from snn_ww.stages.encoder import Encoder
-from snn_ww.stages.wide import WideEncoder
-from snn_ww.state import PlaceFields
+from snn_ww.plots.parts import features_of, network_of
 
 FIELDS_SHOWN = 18
 
 
 def what_features(model: Any, ax: Axes | None = None) -> Axes:
     """Each what cell's weights as a small picture, scaled to its own peak, in reading order."""
-    features = features_of(encoder_of(model))
+    found = features_of(network_of(model, "what and where layers", layers.Competition))
+    if not found:
+        raise ValueError("expected a what layer that looks at windows of the image, got none")
+    features = np.concatenate(list(found.values()))
     count, side = features.shape[:2]
     columns = min(ceil(sqrt(2 * count) / 5) * 5, count)
     rows = ceil(count / columns)
@@ -47,9 +48,16 @@ def place_fields(model: Any, cells: Sequence[int] | None = None, ax: Axes | None
     A circle is the object's radius. An ellipse is one standard deviation of a place field, and
     darker the greater its prior. By default `cells` are spread evenly over the layer.
     """
-    encoder = encoder_of(model)
-    features = features_of(encoder)
-    fields = encoder.fields if isinstance(encoder, Encoder) else _grid_fields(encoder)
+    network = network_of(model, "what and where layers", layers.PlaceCells, layers.GridPool)
+    pictures, features, banks = features_of(network), [], []
+    for layer in network:
+        if isinstance(layer, layers.PlaceCells | layers.GridPool):
+            count = network.inputs_of(layer.name)
+            features += list(pictures.get(layer.inputs[0], np.full((count, 1, 1), np.nan)))
+            fields = (
+                _grid_fields(layer, count) if isinstance(layer, layers.GridPool) else layer.fields
+            )
+            banks += [(fields, slice(*fields.starts[k : k + 2])) for k in range(count)]
     if cells is None:
         cells = range(len(features))[:: max(len(features) // FIELDS_SHOWN, 1)][:FIELDS_SHOWN]
     chosen = [canvas.check_index("a what cell", cell, len(features)) for cell in cells]
@@ -60,7 +68,7 @@ def place_fields(model: Any, cells: Sequence[int] | None = None, ax: Axes | None
     ax = canvas.axes_or_new(ax, 8, min(7.8 * rows / columns, 7.8) + 0.8)
     for index, cell in enumerate(chosen):
         y, x = pitch * np.array(divmod(index, columns))
-        own = slice(*fields.starts[cell : cell + 2])
+        fields, own = banks[cell]
         variances, axes = np.linalg.eigh(fields.covariance[own])
         ellipses = EllipseCollection(
             2 * np.sqrt(variances[:, 1]),
@@ -85,10 +93,9 @@ def place_fields(model: Any, cells: Sequence[int] | None = None, ax: Axes | None
     return ax
 
 
-def _grid_fields(encoder: WideEncoder) -> PlaceFields:
-    """The grids of a divergent encoder as Gaussians. Its object's radius is where they end."""
-    grids = [branch.grid for branch in encoder.branches for _ in range(len(branch.what))]
-    bank = np.repeat(np.arange(len(grids)), np.square(grids))
-    mean = np.concatenate([(2 * np.argwhere(np.ones((g, g))) + 1) / g - 1 for g in grids])
-    variance = (2 * contrast.TUNING_WIDTH / np.array(grids)[bank]) ** 2
-    return PlaceFields(bank, np.ones(len(bank)), mean, variance[:, None, None] * np.eye(2))
+def _grid_fields(layer: layers.GridPool, banks: int) -> PlaceFields:
+    """A grid for each what cell, as Gaussians. The object's radius is where the grids end."""
+    bank = np.arange(banks).repeat(layer.grid**2)
+    mean = np.tile((2 * np.argwhere(np.ones((layer.grid,) * 2)) + 1) / layer.grid - 1, (banks, 1))
+    covariance = (2 * contrast.TUNING_WIDTH / layer.grid) ** 2 * np.eye(2)
+    return PlaceFields(bank, np.ones(len(bank)), mean, np.tile(covariance, (len(bank), 1, 1)))

@@ -11,7 +11,7 @@ from PIL import Image
 from sklearn.metrics import pairwise_distances_argmin
 
 from snn_ww.plots import canvas
-from snn_ww.plots.parts import encoder_of, map_of
+from snn_ww.plots.parts import map_of, require_images
 
 MOSAIC_SIDE = 1400
 """Images are shrunk so that the whole map has at most this many pixels a side."""
@@ -28,13 +28,13 @@ def labelled_map(model: Any, images: Any = None, ax: Axes | None = None) -> Axes
     """
     sheet = map_of(model)
     rows, columns = sheet.shape
-    labelled = hasattr(model, "names_")
+    labelled = model.readout_.labels is not None
     if images is None and not labelled:
         raise ValueError("expected a labelled model or some images, got neither")
     tints = np.full((len(sheet), 3), 0.93)
     if labelled:
         colours = _colours(len(model.classes_))
-        tints = colours[model.names_.shares.argmax(axis=1)]
+        tints = colours[model.readout_.labels.shares.argmax(axis=1)]
     ink = np.zeros((len(sheet), 1, 1)) if images is None else _nearest_images(model, images)
     tiles = sheet.on_sheet(tints[:, None, None] * (1 - ink[..., None]), 1.0)
     aspect = ink.shape[1] / ink.shape[2]
@@ -67,7 +67,8 @@ def _colours(count: int) -> np.ndarray:
 
 
 def _nearest_images(model: Any, images: Any) -> np.ndarray:
-    sheet, _ = map_of(model), encoder_of(model)
+    sheet = map_of(model)
+    require_images(model)
     codes = model.transform(images)
     form = model.preprocessing_
     shrink = min(MOSAIC_SIDE / max(np.multiply(sheet.shape, form.shape)), 1)

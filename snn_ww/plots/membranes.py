@@ -24,8 +24,8 @@ def competition(
             f"expected a layer recorded with voltages, one of {list(recording.voltages)}, "
             f"got {layer!r}"
         )
-    trace, event = recording.voltages[layer], "image" if layer == "map" else "fixation"
-    if layer == "map":
+    trace, event = recording.voltages[layer], "fixation" if layer in recording.lags else "image"
+    if event == "image":
         canvas.check_index(event, index, len(recording.images))
         start, stop = recording.readout_times[index], recording.image_times[index + 1]
     else:

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from snn_ww.network.weights import Population
 from snn_ww.plots import canvas
 from snn_ww.plots.parts import map_of
-from snn_ww.state import Population
 
 DISTANCE = "mean distance to the neighbours' weights"
 

@@ -39,7 +39,7 @@ def raster(
         whole recording. Spikes that belong to the fixations before and after it are grey.
     """
     start, stop = _span(recording, start, stop, fixation)
-    layers = [n for n in recording if fixation is None or not n.startswith(recording.per_image)]
+    layers = [n for n in recording if fixation is None or n in recording.lags]
     if not layers:
         raise ValueError(f"expected a layer that fires in this view, got {list(recording)}")
     heights = [1.25, *(_height(name, recording[name].size) for name in layers)]
@@ -77,13 +77,13 @@ def raster(
     # The margin keeps the read-out, which fires in an image's last milliseconds, off the frame.
     margin = 0.008 * (stop - start)
     top.set_xlim((start - margin - origin) * scale, (stop + margin - origin) * scale)
-    rhythm = f"one fixation every {recording.cycle * 1e3:g} ms"
-    if not dense and len(fixations):
+    rhythm = f"; one fixation every {recording.cycle * 1e3:g} ms" * bool(recording.window)
+    if rhythm and not dense and len(fixations):
         rhythm += " (dotted lines)"
     since = "time" if fixation is None else f"time since the start of fixation {fixation}"
     ax.set_xlabel(f"{since} ({unit})")
     ax.annotate(
-        f"{recording.backend} backend, {recording.coding} coding; {rhythm}",
+        f"{recording.backend} backend, {recording.coding} coding{rhythm}",
         (0.5, 0),
         (0, -3),
         xycoords=ax.xaxis.label,
@@ -107,7 +107,8 @@ def _span(
         if start is not None or stop is not None:
             raise ValueError("expected either fixation or start and stop, got both")
         canvas.check_index("fixation", fixation, len(recording.fixation_times))
-        return recording.cycle_of(fixation, "what")[0], recording.cycle_of(fixation, "where")[1]
+        start = float(recording.fixation_times[fixation])
+        return start, start + max(recording.lags.values()) + recording.cycle
     start, stop = start or 0.0, recording.duration if stop is None else stop
     if not (0 <= start < stop and start < recording.duration):
         raise ValueError(
@@ -126,7 +127,9 @@ def _height(layer: str, size: int) -> float:
 def _draw_layer(
     ax: Axes, name: str, size: int, times: np.ndarray, cells: np.ndarray, own: np.ndarray
 ) -> None:
-    colour = COLOURS.get(name, canvas.RED)
+    colour = (
+        canvas.RED if name.endswith("_inhibition") else COLOURS.get(name.split("_")[0], "black")
+    )
     length = np.interp(np.log10(len(times) + 1), [1, 2.5, 3.2, 4.5], [9, 4, 2.2, 1])
     width = np.interp(np.log10(len(times) + 1), [1, 2.5, 3.2, 4.5], [2.4, 1.4, 1, 0.4])
     style: dict[str, Any] = {

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from snn_ww.params import Simulation
+from snn_ww.parameters.simulation import Simulation
 from snn_ww.polychrony.groups import Group
 from snn_ww.polychrony.network import (
     COUPLING,

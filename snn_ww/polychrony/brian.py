@@ -5,7 +5,7 @@ import numpy as np
 from snn_ww.backends.brian import b2
 from snn_ww.backends.brian.ports import connect_pairs
 from snn_ww.backends.brian.session import session
-from snn_ww.params import Simulation
+from snn_ww.parameters.simulation import Simulation
 from snn_ww.polychrony import network as model
 
 CELL = """

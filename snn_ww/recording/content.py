@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from snn_ww.spikes import Spikes
+from snn_ww.network.spikes import Spikes
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Recording(Mapping[str, LayerSpikes]):
     spikes: dict[str, LayerSpikes]
     voltages: dict[str, Voltages]
     images: np.ndarray
-    """As the network saw them."""
+    """As the network saw them. Each of a `SpikingSOM`'s vectors is one row of pixels."""
     image_times: np.ndarray
     """The start of each image, and the end of the last."""
     readout_times: np.ndarray
@@ -75,8 +75,8 @@ class Recording(Mapping[str, LayerSpikes]):
     """Each image's map cell, or -1."""
     cycle: float
     """Seconds from one fixation to the next."""
-    where_lag: float
-    """Seconds by which the position and where layers run behind a fixation."""
+    lags: dict[str, float]
+    """For each layer that fires at each fixation, the seconds by which it runs behind that."""
     per_image: tuple[str, ...]
     """The layers that fire once an image, after its last fixation."""
     window: int
@@ -109,12 +109,16 @@ class Recording(Mapping[str, LayerSpikes]):
         """The image that each fixation looks at."""
         return np.searchsorted(self.image_times, self.fixation_times, "right") - 1
 
+    @property
+    def where_lag(self) -> float:
+        """Seconds by which the position and where layers run behind a fixation."""
+        return self.lags.get("position", 0.0)
+
     def image_of(self, fixation: int) -> int:
         """The image that a fixation looks at."""
         return int(self.fixation_images[fixation])
 
     def cycle_of(self, fixation: int, layer: str) -> tuple[float, float]:
         """The seconds between which a layer works on a fixation."""
-        lag = self.where_lag if layer.startswith(("position", "where")) else 0.0
-        start = float(self.fixation_times[fixation]) + lag
+        start = float(self.fixation_times[fixation]) + self.lags.get(layer, 0.0)
         return start, start + self.cycle

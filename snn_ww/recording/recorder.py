@@ -1,111 +1,117 @@
-"""Presenting images to a model, and putting what its backend reports on one timeline."""
+"""Presenting inputs to a network, and putting the activity of its layers on one timeline."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
 
-from snn_ww import retina
 from snn_ww.backends.spiking import SpikingBackend
-from snn_ww.data import Images, Preprocessing
-from snn_ww.recording.branches import observe
+from snn_ww.learning.run import Inputs
+from snn_ww.network import Network
+from snn_ww.network.activity import Activity, Request
+from snn_ww.network.layers import KohonenMap
+from snn_ww.recording import plan
 from snn_ww.recording.content import LayerSpikes, Recording, Voltages
-from snn_ww.recording.plan import among, count_fixations, layout, probe
-from snn_ww.stages.encoder import Encoder
-from snn_ww.stages.run import Run
-from snn_ww.stages.wide import WideEncoder
-from snn_ww.state import Population
+from snn_ww.recording.populations import groups_of, sizes
+from snn_ww.recording.timeline import Timeline
 from snn_ww.support.parallel import slices
 
 
+def observe(
+    network: Network, backend: Any, x: np.ndarray, voltages: Sequence[str] = ()
+) -> dict[str, Activity]:
+    """The activity of every layer, with its spikes and winners, and the potentials of some."""
+    requests = {
+        layer.name: Request(winners=True, spikes=True, voltage=layer.label in voltages)
+        for layer in network
+    }
+    return {activity.layer.name: activity for activity in network.traverse(backend, x, requests)}
+
+
 def record(
-    run: Run,
-    form: Preprocessing,
-    encoder: Encoder | WideEncoder,
-    sheet: Population | None,
-    images: Images,
+    network: Network,
+    backend: Any,
+    inputs: Inputs,
     layers: Sequence[str] | None,
-    voltages: Sequence[str] | None,
+    voltages: Sequence[str],
     cells: Mapping[str, Sequence[int]],
 ) -> Recording:
-    """What the estimators' `record` does, given a model's stages and its opened images."""
-    backend = run.backend
+    """What the estimators' `record` does."""
     if not isinstance(backend, SpikingBackend):
         raise ValueError("expected a spiking backend to record from, got 'rate'")
-    plan = layout(backend, encoder, sheet)
-    sizes, onsets = plan.sizes, plan.onsets
-    layers = among("layers", list(sizes) if layers is None else layers, list(sizes))
-    traced = among("voltages", () if voltages is None else voltages, list(plan.inputs))
-    if not isinstance(cells, Mapping):
-        raise ValueError(f"cells must be like {{'what': [0, 7]}}, got a {type(cells).__name__}")
-    among("cells", list(cells), traced)
-    probes = {name: probe(name, cells.get(name), sizes[name]) for name in traced}
-    fixations = count_fixations(backend, form, encoder.window, images, layers, plan, probes)
+    dt, groups = backend.settings.dt, groups_of(network, backend.settings.coding)
+    size, phase = sizes(groups), backend.phase_steps
+    layers = plan.among("layers", list(size) if layers is None else layers, list(size))
+    probed = plan.probes(groups, voltages, cells)
+    plan.check_size(network, backend, inputs, groups, layers, probed)
 
-    shown = form.apply(images[:])
-    lengths = fixations * backend.cycle_steps + backend.readout_steps
-    image_steps = np.concatenate([[0], np.cumsum(lengths)])
-    readout_steps = image_steps[1:] - backend.readout_steps
-    first = np.concatenate([[0], np.cumsum(fixations)])
-    fixation_steps = np.repeat(image_steps[:-1] - first[:-1] * backend.cycle_steps, fixations)
-    fixation_steps += np.arange(first[-1]) * backend.cycle_steps
+    whole = Timeline(network, backend, inputs[:])
+    spikes, traces = defaultdict(list), defaultdict(list)
+    winners = np.full(len(inputs), -1)
+    count = 1 if probed else max(backend.batch_values // prod(inputs.shape), 1)
+    for batch in slices(len(inputs), count):
+        part = Timeline(network, backend, whole.images[batch], whole.image_steps[batch.start])
+        done = observe(network, backend, part.images, list(probed))
+        if isinstance(network.last, KohonenMap):
+            winners[batch] = done[network.last.name].winners
+        for group in groups:
+            onsets, voltage = part.onsets(group, done), done[group.layer.name].voltage
+            if group.label in layers:
+                own = group.spikes(network, done)
+                spikes[group.label].append((onsets, own._replace(cell=own.cell + group.first)))
+            if group.label in probed and voltage is not None:
+                # The samples begin a phase before the spikes, when the input does.
+                trace = _sampled(voltage, onsets - phase, probed[group.label] - group.first)
+                traces[group.label].append(trace)
 
-    backend.recording, backend.traced = True, tuple(traced)
-    spikes: dict[str, list[Any]] = {name: [] for name in layers}
-    traces: dict[str, list[Any]] = {name: [] for name in traced}
-    pixels, winners = [], np.full(len(shown), -1)
-    for batch in slices(len(shown), 1 if traced else max(backend.batch_values // shown[0].size, 1)):
-        backend.spikes, backend.voltages = {}, {}
-        if isinstance(encoder, WideEncoder):
-            codes = encoder.slowed(run, observe(run, encoder, shown[batch]))
-        else:
-            codes = encoder.encode(run, shown[batch])
-        pixels.append(retina.fixate(shown[batch], encoder.window).pixels)
-        heard = batch.start + np.flatnonzero(codes.any(axis=1))
-        if sheet is not None and len(heard):
-            winners[heard] = backend.compete(sheet, codes[heard - batch.start]).winners
-        own = fixation_steps[first[batch.start] : first[batch.stop]]
-        begins = dict.fromkeys(plan.per_image, readout_steps[batch])
-        begins |= dict.fromkeys(("pool", "map"), readout_steps[heard])
-        for name in spikes.keys() & backend.spikes.keys():
-            layer = name.removesuffix("_inhibition")
-            spikes[name].append((begins.get(layer, own) + onsets[layer], backend.spikes[name]))
-        for name in traces.keys() & backend.voltages.keys():
-            samples = backend.voltages[name][..., probes[name]].astype(np.float32)
-            traces[name].append((begins.get(name, own) + onsets[plan.inputs[name]], samples))
-
-    dt = backend.settings.dt
+    threshold = {group.label: backend.threshold(group.layer) for group in groups}
+    # A population works from the phase before its spikes; input cells, in the phase of theirs.
+    starts = {
+        g.label: g.phase - (g.layer.has_membranes and g.cells.role != "position") for g in groups
+    }
     return Recording(
-        spikes={name: LayerSpikes.on_timeline(spikes[name], sizes[name], dt) for name in layers},
-        voltages={name: _samples(traces[name], probes[name], backend, name) for name in traced},
-        images=shown,
-        image_times=image_steps * dt,
-        readout_times=readout_steps * dt,
-        fixation_times=fixation_steps * dt,
-        fixation_pixels=np.concatenate(pixels),
+        spikes={name: LayerSpikes.on_timeline(spikes[name], size[name], dt) for name in layers},
+        voltages={
+            name: _voltages(traces[name], cells, dt, threshold[name], backend.voltage_unit)
+            for name, cells in probed.items()
+        },
+        images=whole.images.reshape(len(inputs), -1, inputs.shape[-1]),
+        image_times=whole.image_steps * dt,
+        readout_times=whole.readout_steps * dt,
+        fixation_times=whole.fixation_steps * dt,
+        fixation_pixels=whole.fixations.pixels.copy(),
         winners=winners,
         cycle=backend.cycle_steps * dt,
-        where_lag=onsets["position"] * dt,
-        per_image=plan.per_image,
-        window=encoder.window,
+        lags={g.label: starts[g.label] * phase * dt for g in groups if not g.per_image},
+        per_image=tuple(
+            {g.label: 0 for g in groups if g.per_image and g.cells.role != "inhibition"}
+        ),
+        window=network.window,
         dt=dt,
         coding=backend.settings.coding,
         backend=backend.settings.backend,
     )
 
 
-def _samples(
-    parts: list[tuple[np.ndarray, np.ndarray]],
-    cells: np.ndarray,
-    backend: SpikingBackend,
-    name: str,
+def _sampled(
+    voltage: np.ndarray, onsets: np.ndarray, cells: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The step at the end of each sample, and its values: NaN for the cells of other branches."""
+    at_work, own = ~np.isnan(voltage[:, 0]).all(axis=1), (cells >= 0) & (cells < voltage.shape[2])
+    steps = (onsets[at_work, None] + 1 + np.arange(voltage.shape[1])).ravel()
+    values = np.full((len(steps), len(cells)), np.nan, np.float32)
+    values[:, own] = voltage[..., cells[own]][at_work].reshape(len(steps), own.sum())
+    return steps, values
+
+
+def _voltages(
+    parts: list[tuple[np.ndarray, np.ndarray]], cells: np.ndarray, dt: float, *scale: Any
 ) -> Voltages:
-    steps = [(at[:, None] + 1 + np.arange(v.shape[1])).ravel() for at, v in parts]
-    values = [v.reshape(-1, len(cells)) for _, v in parts]
-    return Voltages(
-        np.concatenate([np.empty(0), *steps]) * backend.settings.dt,
-        np.concatenate([np.empty((0, len(cells)), np.float32), *values]),
-        cells,
-        backend.thresholds[name],
-        backend.voltage_unit,
-    )
+    steps = np.unique(np.concatenate([np.empty(0, int), *(steps for steps, _ in parts)]))
+    values = np.full((len(steps), len(cells)), np.nan, np.float32)
+    for own, part in parts:
+        rows = np.searchsorted(steps, own)
+        values[rows] = np.fmax(values[rows], part)
+    return Voltages(steps * dt, values, cells, *scale)

@@ -13,10 +13,10 @@ from sklearn.base import is_classifier
 from snn_ww.data import Dataset, Preprocessing
 from snn_ww.data.labels import labelled_rows
 from snn_ww.estimators import SpikingSOM, WhatWhereSOM
-from snn_ww.estimators.labelled import accuracy
 from snn_ww.evaluation import label_draws
 from snn_ww.job import LABELS
-from snn_ww.params import INTACT
+from snn_ww.parameters.simulation import INTACT
+from snn_ww.readout.labels import accuracy
 from snn_ww.support.checks import require_choice
 from snn_ww.support.seeds import generator
 from snn_ww.support.spread import mean_and_spread

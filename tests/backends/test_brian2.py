@@ -99,7 +99,7 @@ def test_online_where_learning_is_the_same_on_every_backend(sample):
         model = WhatWhereSOM.from_preset(
             "stream", window=3, what_units=4, map_shape=(2, 2), backend=name, random_state=0
         )
-        fields.append(model.partial_fit(images).encoder_.fields)
+        fields.append(model.partial_fit(images).network_["where"].fields)
     assert fields[0].count.max() > 8
     for other in fields[1:]:
         np.testing.assert_allclose(other.mean, fields[0].mean, atol=1e-9)

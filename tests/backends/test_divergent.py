@@ -12,8 +12,8 @@ from scipy.linalg import subspace_angles
 
 from snn_ww import WhatWhereEncoder, WhatWhereSOM, contrast, export, load, plots, slowness
 from snn_ww.compare import compare
+from snn_ww.network.weights import Population, Projection
 from snn_ww.report import write_report
-from snn_ww.state import Population, Projection
 
 TINY = {
     "window": (3, 5),
@@ -173,7 +173,7 @@ def test_no_result_depends_on_threads_labels_or_an_interruption(sample, model, t
     resumed = tiny().fit(sample.train_images[:400], checkpoint=tmp_path / "c.npz")
     for other in (alone, resumed):
         np.testing.assert_array_equal(other.map_.weights, model.map_.weights)
-        np.testing.assert_array_equal(other.links_.strength, model.links_.strength)
+        np.testing.assert_array_equal(other.readout_.links.strength, model.readout_.links.strength)
 
 
 def test_it_is_saved_whole(sample, model, tmp_path):
@@ -182,7 +182,7 @@ def test_it_is_saved_whole(sample, model, tmp_path):
     assert (tmp_path / "a.npz").read_bytes() == (tmp_path / "b.npz").read_bytes()
     shown = sample.test_images[:30]
     np.testing.assert_array_equal(loaded.predict_proba(shown), model.predict_proba(shown))
-    assert loaded.partial_fit(shown).seen_ == model.seen_ + 30
+    assert loaded.partial_fit(shown).network_.last.seen == model.network_.last.seen + 30
 
 
 @pytest.mark.parametrize(
@@ -252,7 +252,7 @@ def test_other_backends_learn_the_same_model_from_few_images(sample, name):
     first, second = (each.encoder_.branches[0].what.weights for each in (a, b))
     np.testing.assert_allclose(first, second, atol=1e-5)
     np.testing.assert_allclose(a.map_.weights, b.map_.weights, atol=1e-3)
-    np.testing.assert_array_equal(a.links_.pairs, b.links_.pairs)
+    np.testing.assert_array_equal(a.readout_.links.pairs, b.readout_.links.pairs)
 
 
 @pytest.mark.slow

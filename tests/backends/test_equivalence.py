@@ -8,10 +8,11 @@ from circuits import SPIKING, assert_same_recordings, assert_same_spikes, backen
 from hypothesis import given
 from hypothesis import strategies as st
 
-from snn_ww import WhatWhereEncoder, WhatWhereSOM, retina
+from snn_ww import WhatWhereEncoder, WhatWhereSOM
 from snn_ww.backends.brian import race
-from snn_ww.stages.run import Run
-from snn_ww.state import Population
+from snn_ww.learning.run import Run
+from snn_ww.network import retina
+from snn_ww.network.weights import Population
 
 two_steps = pytest.mark.parametrize("dt", [2e-3, 1e-3])
 spiking = pytest.mark.parametrize("name", SPIKING)
@@ -31,7 +32,7 @@ def lessons(tiny_model, sample):
     windows = retina.fixate(sample.test_images[:2] / np.float32(255), 5).windows[:260]
     codes = tiny_model.transform(sample.test_images[:260])
     return {
-        "what": (tiny_model.encoder_.what, windows, 0.1, 0.0),
+        "what": (tiny_model.network_["what"].population, windows, 0.1, 0.0),
         "wide map": (tiny_model.map_, codes, 0.8, 2.0),
         "narrow map": (tiny_model.map_, codes, 0.1, 0.25),
     }
@@ -108,7 +109,7 @@ def test_a_bank_whose_what_cell_never_won_still_encodes(name, sample):
     bars = np.zeros((20, 8, 8), np.float32)
     bars[:, 3] = 1
     model = WhatWhereEncoder(window=3, what_units=30, what_windows=200, random_state=0).fit(bars)
-    assert (model.encoder_.fields.count < 1e-6).any()
+    assert (model.network_["where"].fields.count < 1e-6).any()
     shown = sample.test_images[:1, 10:18, 10:18]
     expected = changed(model, backend="rate").transform(shown)
     np.testing.assert_allclose(changed(model, backend=name).transform(shown), expected, atol=1e-4)
@@ -183,7 +184,9 @@ def test_a_small_model_stays_on_the_rate_models_path_through_a_whole_training(sa
         WhatWhereSOM(backend=name, **params).fit(sample.train_images[:1000])
         for name in ("rate", "event")
     )
-    np.testing.assert_allclose(event.encoder_.what.weights, rate.encoder_.what.weights, atol=1e-12)
+    np.testing.assert_allclose(
+        event.network_["what"].weights, rate.network_["what"].weights, atol=1e-12
+    )
     np.testing.assert_allclose(event.map_.weights, rate.map_.weights, atol=1e-4)
 
 

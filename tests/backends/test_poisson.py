@@ -2,16 +2,20 @@ import numpy as np
 import pytest
 from circuits import SPIKING, assert_same_recordings, assert_same_spikes, backend, changed
 
-from snn_ww import WhatWhereSOM, retina
+from snn_ww import WhatWhereSOM
 from snn_ww.backends import lif
-from snn_ww.state import Population
+from snn_ww.network import retina
+from snn_ww.network.weights import Population
 
 
 @pytest.fixture(scope="module")
 def inputs(tiny_model, sample):
     fixations = retina.fixate(sample.test_images[:2] / np.float32(255), 5)
     codes = tiny_model.transform(sample.test_images[:300])
-    return {"what": (tiny_model.encoder_.what, fixations.windows), "map": (tiny_model.map_, codes)}
+    return {
+        "what": (tiny_model.network_["what"].population, fixations.windows),
+        "map": (tiny_model.map_, codes),
+    }
 
 
 def poisson(name="event", seconds=0.15, **settings):
@@ -68,7 +72,7 @@ def test_map_rates_converge_to_the_rate_models_distances(inputs):
 def test_place_counts_converge_to_equation_7(tiny_model, inputs):
     what, x = inputs["what"]
     positions = np.random.default_rng(0).uniform(-0.6, 0.6, (len(x), 2))
-    fields, each, errors = tiny_model.encoder_.fields, np.arange(len(x) + 1), []
+    fields, each, errors = tiny_model.network_["where"].fields, np.arange(len(x) + 1), []
     for seconds in (0.08, 0.4, 4.0):
         simulator = poisson(seconds=seconds)
         response = simulator.compete(what, x)

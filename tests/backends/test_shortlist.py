@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from snn_ww.backends.event import shortlist
-from snn_ww.state import BLOCK, Population
+from snn_ww.network.weights import BLOCK, Population
 
 STEPS = 12 * BLOCK + 5  # enough for sketches to pay
 

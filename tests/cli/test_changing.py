@@ -66,7 +66,7 @@ def test_saving_in_place_keeps_a_link_and_the_permissions():
     call(*LABEL)
     assert Path("model.npz").is_symlink() and mode("store/v1.npz") == 0o640
     assert len(load("store/v1.npz").classes_) == 10 and names_in(Path("store")) == ["v1.npz"]
-    assert not hasattr(load("backup.npz"), "names_")
+    assert load("backup.npz").readout_.labels is None
 
 
 def test_a_new_run_keeps_them_too(monkeypatch):
@@ -75,7 +75,7 @@ def test_a_new_run_keeps_them_too(monkeypatch):
     Path("model.npz").symlink_to("v1.npz")
     call("run", "--data", "digits.npz", *SET_TINY, "--out", ".", "--overwrite", "-q")
     assert Path("model.npz").is_symlink() and mode("v1.npz") == 0o600
-    assert hasattr(load("v1.npz"), "names_") and not list(Path().glob(".*"))
+    assert load("v1.npz").readout_.labels is not None and not list(Path().glob(".*"))
 
 
 def test_a_read_only_model_is_not_replaced(monkeypatch):

@@ -45,7 +45,9 @@ def test_streams_and_labels_count_and_a_new_fit_starts_afresh(sample):
     model = WhatWhereSOM(**TINY, random_state=0).partial_fit(images[:100])
     model.partial_fit(images[100:200]).label(images[200:300], labels[200:300])
     assert np.array_equal(model.has_learned(images), np.arange(400) < 300)
-    assert len(model.calibrate(images).calibration_.novelties) == 200  # labels move no weight
+    assert (
+        len(model.calibrate(images).readout_.calibration.novelties) == 200
+    )  # labels move no weight
     assert np.array_equal(model.fit(images[300:]).has_learned(images), np.arange(400) >= 300)
 
 
@@ -66,12 +68,12 @@ def test_calibrate_takes_the_new_images_of_the_training_part(sample):
     model = load("model.npz")
     assert model.false_alarm == 0.1 and not model.verbose
     expected = np.sort(model.novelty(sample.train_images[150:200]))
-    np.testing.assert_allclose(model.calibration_.novelties, expected, rtol=1e-5)
+    np.testing.assert_allclose(model.readout_.calibration.novelties, expected, rtol=1e-5)
 
 
 def test_fit_calibrates_on_what_it_set_aside_even_if_images_repeat():
     model = WhatWhereSOM(**TINY, false_alarm=0.1, random_state=0)
-    assert len(model.fit(np.tile(digits()[0][:40], (5, 1, 1))).calibration_.novelties) == 20
+    assert len(model.fit(np.tile(digits()[0][:40], (5, 1, 1))).readout_.calibration.novelties) == 20
 
 
 def test_compare_scores_new_images_only(sample):

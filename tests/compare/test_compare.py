@@ -56,7 +56,7 @@ def test_spikes_and_synaptic_events_are_those_of_a_recording(model, images, codi
     for layer in layers.values():
         for name, spikes in layer["spikes_by_population"].items():
             assert spikes == counts.get(name, 0)
-    gated = np.bincount(model.encoder_.fields.bank)[recording["what"].neurons].sum() / 2
+    gated = np.bincount(model.network_["where"].fields.bank)[recording["what"].neurons].sum() / 2
     what = 12 * (counts["pixels"] + counts["what_inhibition"]) + gated + counts["what"]
     assert layers["what"]["synaptic_events_per_image"] == what
     sheet = 20 * (counts["pool"] + counts["map_inhibition"]) + counts["map"]

@@ -15,9 +15,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from snn_ww import SpikingSOM, WeightHistory, WhatWhereEncoder, WhatWhereSOM, mixtures, retina
+from snn_ww import SpikingSOM, WeightHistory, WhatWhereEncoder, WhatWhereSOM, mixtures
 from snn_ww.backends.event.latency import Engine
-from snn_ww.stages import sheet
+from snn_ww.learning import sheet
+from snn_ww.network import retina
 
 SMALL = {"what_units": 40, "what_windows": 10_000, "map_shape": (9, 10), "random_state": 0}
 
@@ -29,8 +30,8 @@ def model(sample):
 
 
 def assert_same_model(a, b):
-    np.testing.assert_array_equal(a.encoder_.what.weights, b.encoder_.what.weights)
-    np.testing.assert_array_equal(a.encoder_.fields.mean, b.encoder_.fields.mean)
+    np.testing.assert_array_equal(a.network_["what"].weights, b.network_["what"].weights)
+    np.testing.assert_array_equal(a.network_["where"].fields.mean, b.network_["where"].fields.mean)
     np.testing.assert_array_equal(a.map_.weights, b.map_.weights)
 
 
@@ -70,7 +71,7 @@ def test_one_seed_gives_one_model_whatever_the_labels_threads_batches_and_histor
     np.testing.assert_array_equal(history.weights("map")[-1], np.float32(model.map_.weights))
     assert 10 < len(history.steps("map")) <= 30 and history.steps("map")[-1] == 15_000
     other = WhatWhereSOM(**SMALL | {"random_state": 1}).fit(images)
-    assert not np.array_equal(other.encoder_.what.weights, model.encoder_.what.weights)
+    assert not np.array_equal(other.network_["what"].weights, model.network_["what"].weights)
 
 
 def test_batches_threads_and_recording_change_no_answer(model, sample):
@@ -87,7 +88,9 @@ def test_labelling_is_khacefs_vote(model, sample):
     votes /= votes.max(axis=1, keepdims=True)
     expected = np.array([votes[labels == k].mean(axis=0) for k in range(10)]).T
     model = changed(model, labelling="paper").label(images, labels)
-    np.testing.assert_allclose(model.names_.shares, expected / expected.sum(axis=1)[:, None], 1e-5)
+    np.testing.assert_allclose(
+        model.readout_.cell_labels().shares, expected / expected.sum(axis=1)[:, None], 1e-5
+    )
     np.testing.assert_array_equal(model.cell_labels_.ravel(), expected.argmax(axis=1))
 
 

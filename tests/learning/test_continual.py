@@ -17,9 +17,9 @@ from sklearn.datasets import make_blobs
 from simulations.experiments.continual import in_sequence, joined, novelty_auroc
 from simulations.experiments.figures.continual import forgetting
 from snn_ww import SpikingSOM, WeightHistory, WhatWhereSOM, load, plots
-from snn_ww.stages import growth
-from snn_ww.stages.calibration import Calibration
-from snn_ww.state import Population
+from snn_ww.learning import growth
+from snn_ww.network.weights import Population
+from snn_ww.readout.novelty import Calibration
 
 PAIRS = np.arange(10).reshape(5, 2)
 

@@ -34,4 +34,4 @@ def test_a_stream_refuses_a_parameter_that_could_have_no_effect(sample, change):
     model = WhatWhereSOM(**TINY).partial_fit(sample.train_images[:20])
     with pytest.raises(ValueError, match=f"expected {next(iter(change))}=.*, got .*: call fit"):
         model.set_params(**change).partial_fit(sample.train_images[20:40])
-    assert model.seen_ == 20
+    assert model.network_.last.seen == 20

@@ -45,13 +45,13 @@ def texts(labels):
 def test_what_features_are_the_weights_in_reading_order(model, ax):
     picture = plots.what_features(model, ax).images[0].get_array()
     assert picture.shape == (3 * 12, 10 * 12)
-    weights = model.encoder_.what.weights[13].reshape(5, 5)
+    weights = model.network_["what"].weights[13].reshape(5, 5)
     np.testing.assert_allclose(picture[13:23:2, 37:47:2], weights / weights.max())
     assert picture[24:, 96:].mask.all()
 
 
 def test_place_fields_have_their_means_and_covariances(model, ax):
-    fields = model.encoder_.fields
+    fields = model.network_["where"].fields
     own = fields.bank == 5
     (ellipses,) = plots.place_fields(model, [5], ax).collections
     np.testing.assert_allclose(ellipses.get_offsets(), fields.mean[own, ::-1])

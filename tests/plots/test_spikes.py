@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from snn_ww import WhatWhereSOM, load_dataset, plots, retina
+from snn_ww import WhatWhereSOM, load_dataset, plots
+from snn_ww.network import retina
 from snn_ww.plasticity import learning_cycle
 from snn_ww.recording import LayerSpikes
 
@@ -77,7 +78,9 @@ def test_raster_of_one_fixation_shows_its_window_and_its_own_spikes(model, recor
     assert sorted(pixels) == np.flatnonzero(window).tolist()
     np.testing.assert_allclose(times, 10 * (1 - window[pixels]), atol=1e-5)
     (winner,) = drawn(axes["what"], "spikes").get_ydata()
-    assert set(model.encoder_.fields.bank[drawn(axes["where"], "spikes").get_ydata()]) == {winner}
+    assert set(model.network_["where"].fields.bank[drawn(axes["where"], "spikes").get_ydata()]) == {
+        winner
+    }
 
 
 def test_blank_image_gives_an_empty_raster(model, digits):

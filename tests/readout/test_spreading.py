@@ -16,8 +16,8 @@ from sklearn.datasets import make_blobs, make_moons
 from simulations.experiments.labels import label_budgets
 from snn_ww import SpikingSOM, load
 from snn_ww.evaluation import label_draws
-from snn_ww.spikes import Leaders, closest
-from snn_ww.stages.links import ballots
+from snn_ww.network.spikes import BestMatches, closest
+from snn_ww.readout.links import ballots
 
 
 @pytest.fixture(scope="module")
@@ -35,9 +35,11 @@ def test_two_labels_at_the_far_tips_name_both_moons(moons):
     model, x, y, tips = moons
     assert copy(model).label(x[tips], y[tips]).score(x, y) > 0.99
     unlinked = copy(model)
-    del unlinked.links_
+    del unlinked.readout_.links
     assert unlinked.label(x[tips], y[tips]).score(x, y) < 0.9
-    np.testing.assert_allclose(unlinked.link(x).links_.strength, model.links_.strength, rtol=1e-4)
+    np.testing.assert_allclose(
+        unlinked.link(x).readout_.links.strength, model.readout_.links.strength, rtol=1e-4
+    )
     assert unlinked.label(x[tips], y[tips]).score(x, y) > 0.99
 
 
@@ -57,7 +59,7 @@ def test_a_ballot_sums_to_one_and_favours_earlier_cells(distances, count):
     vote = ballots(closest(row, count), len(distances)).toarray()[0]
     assert vote.sum() == pytest.approx(1) and vote.min() >= 0
     assert row[0, vote.argmax()] == row.min()
-    assert ballots(Leaders(np.full((1, 2), -1), np.full((1, 2), np.inf)), 3).nnz == 0
+    assert ballots(BestMatches(np.full((1, 2), -1), np.full((1, 2), np.inf)), 3).nnz == 0
 
 
 def test_one_label_each_does_not_force_unequal_classes_to_one_size():
@@ -72,14 +74,16 @@ def test_labels_in_two_lots_name_the_map_as_they_do_in_one(moons):
     a, b = np.flatnonzero(y == 1)[:5], np.flatnonzero(y == 0)[:5]
     stepwise = copy(model).label(x[a], y[a]).label(x[b], y[b], keep=True)
     at_once = copy(model).label(x[[*a, *b]], y[[*a, *b]])
-    np.testing.assert_allclose(stepwise.names_.shares, at_once.names_.shares, atol=1e-6)
+    np.testing.assert_allclose(
+        stepwise.readout_.cell_labels().shares, at_once.readout_.cell_labels().shares, atol=1e-6
+    )
 
 
 def test_a_cell_keeps_its_class_until_it_is_outvoted(moons):
     model, x, _, _ = moons
     model = copy(model).label(x[:1], ["first"])
     around = x[np.argsort(np.linalg.norm(x - x[0], axis=1))[:200]]
-    others = around[model._answers(around).ballots[:, model.winners(x[:1])].toarray()[:, 0] == 0]
+    others = around[model.answers(around).votes[:, model.winners(x[:1])].toarray()[:, 0] == 0]
     model.label(others, ["second"] * len(others), keep=True)
     assert model.cell_labels_.flat[model.winners(x[:1])] == "first"
     model.label(x[[0] * 3], ["second"] * 3, keep=True)
@@ -139,7 +143,9 @@ def test_a_filled_in_form_labels_the_suggested_images(tmp_path, sample, source, 
     assert rows == sorted(tiny_model().suggest(images, 12)) and "=" not in {n[0] for n in names}
     call(*shlex.split(advice.splitlines()[-1])[1:], "-q")
     expected = tiny_model().link(images).label(images[rows], classes[rows])
-    np.testing.assert_allclose(load(path).names_.shares, expected.names_.shares, atol=1e-6)
+    np.testing.assert_allclose(
+        load(path).readout_.cell_labels().shares, expected.readout_.cell_labels().shares, atol=1e-6
+    )
     assert "exists already" in refusal(
         "label", path, where, "--suggest", 3, "--out", tmp_path / "s"
     )

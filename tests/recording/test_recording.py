@@ -3,7 +3,8 @@ from copy import copy
 import numpy as np
 import pytest
 
-from snn_ww import WhatWhereEncoder, WhatWhereSOM, load_dataset, retina
+from snn_ww import WhatWhereEncoder, WhatWhereSOM, load_dataset
+from snn_ww.network import retina
 from snn_ww.support import limits
 
 LAYERS = ["pixels", "what", "what_inhibition", "position", "where", "where_inhibition"]
@@ -53,7 +54,7 @@ def test_timeline_has_a_cycle_for_each_window_and_none_for_a_blank_image(recordi
 
 
 def test_each_fixation_holds_its_best_cosine_and_that_cells_bank(model, recording):
-    weights = model.encoder_.what.weights
+    weights = model.network_["what"].weights
     cosines = retina.fixate(recording.images, 5).windows @ weights.T
     cosines /= np.linalg.norm(weights, axis=1)
     assert (cosines.max(axis=1) < 0.6).any()
@@ -63,7 +64,7 @@ def test_each_fixation_holds_its_best_cosine_and_that_cells_bank(model, recordin
             for name in ("what", "where")
         )
         assert what.tolist() == ([row.argmax()] if row.max() > 0.6 else [])
-        assert set(model.encoder_.fields.bank[where]) == set(what)
+        assert set(model.network_["where"].fields.bank[where]) == set(what)
 
 
 def test_pool_latencies_are_the_code_and_map_spikes_the_winners(model, images, recording):

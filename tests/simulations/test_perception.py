@@ -77,7 +77,9 @@ def test_winner_maps_put_each_spike_at_its_pixel(tiny_model, sample):
     recording = tiny_model.record(sample.test_images[:2])
     what, where = (winner_maps(recording, layer) for layer in ("what", "where"))
     assert list(what[what >= 0]) == list(recording["what"].neurons)
-    assert list(tiny_model.encoder_.fields.bank[where[where >= 0]]) == list(what[what >= 0])
+    assert list(tiny_model.network_["where"].fields.bank[where[where >= 0]]) == list(
+        what[what >= 0]
+    )
 
 
 def test_equal_cells_take_turns_only_if_they_tire():

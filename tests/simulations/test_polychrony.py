@@ -77,7 +77,7 @@ def test_a_glance_replays_the_recorded_spikes(tiny_model, sample):
     np.testing.assert_allclose(own.times, 0.001 * (what.times[first] // recording.cycle))
     places = glance.neurons[glance.neurons >= units] - units
     assert set(places) <= set(recording["where"].neurons)
-    assert set(tiny_model.encoder_.fields.bank[places]) == set(cells)
+    assert set(tiny_model.network_["where"].fields.bank[places]) == set(cells)
 
 
 def test_groups_are_owned_and_recalled_by_their_trials():

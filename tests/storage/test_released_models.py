@@ -23,7 +23,7 @@ def test_a_version_1_image_model(answers):
     np.testing.assert_allclose(model.transform(images), answers["codes"], atol=1e-6)
     np.testing.assert_array_equal(model.predict(images), answers["image_classes"])
     np.testing.assert_array_equal(model.predict_proba(images), answers["shares"])
-    assert model.partial_fit(images).seen_ == 60_012
+    assert model.partial_fit(images).network_.last.seen == 60_012
 
 
 def test_a_version_1_vector_model(answers):
@@ -49,4 +49,4 @@ def test_a_version_2_model(answers, name):
     with np.load(FIXTURES / "version-2-answers.npz") as file:
         np.testing.assert_allclose(model.predict_proba(images), file[f"{name}_shares"], atol=1e-3)
         np.testing.assert_allclose(model.novelty(images), file[f"{name}_novelty"], atol=1e-4)
-    assert model.false_alarm == 0.2 and model.partial_fit(images).seen_ == 60_012
+    assert model.false_alarm == 0.2 and model.partial_fit(images).network_.last.seen == 60_012

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from commands import SET_TINY, TINY, call, digits, finish, names_in, save_digits, start, tiny_model
 
-from snn_ww import SpikingSOM, WhatWhereEncoder, WhatWhereSOM, load, modelfile
+from snn_ww import SpikingSOM, WhatWhereEncoder, WhatWhereSOM, load
+from snn_ww.storage import modelfile
 from snn_ww.support.files import atomic
 
 VECTORS = np.random.default_rng(0).normal(5, 20, (60, 3))
@@ -56,7 +57,7 @@ def test_round_trip(kind, tmp_path):
     loaded = load(tmp_path / "first")
     assert type(loaded) is type(model) and loaded.get_params() == model.get_params()
     np.testing.assert_array_equal(loaded.transform(x), model.transform(x))
-    if hasattr(model, "names_"):
+    if model.readout_.labels is not None:
         np.testing.assert_array_equal(loaded.predict(x), model.predict(x), strict=True)
     loaded.save(tmp_path / "second")
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
@@ -78,9 +79,9 @@ def test_a_saved_stream_goes_on_as_it_would_have(kind, tmp_path):
 def test_saving_replaces_a_file_only_if_asked(path):
     with pytest.raises(FileExistsError):
         tiny_model().save(path)
-    assert hasattr(load(path), "names_")
+    assert load(path).readout_.labels is not None
     tiny_model().save(path, overwrite=True)
-    assert not hasattr(load(path), "names_")
+    assert load(path).readout_.labels is None
 
 
 def test_a_model_that_could_not_be_loaded_is_not_saved(path):

@@ -15,7 +15,7 @@ from sweeps import SEARCH, TINY, data, plan, write
 from snn_ww import WhatWhereSOM
 from snn_ww.data import Dataset
 from snn_ww.evaluation import label_draws
-from snn_ww.params import PRESETS
+from snn_ww.parameters.presets import PRESETS
 from snn_ww.sweep import read_sweep, summarise
 from snn_ww.sweep.inputs import fingerprint, sweep_data
 from snn_ww.sweep.plan import WHOLE_SWEEP

@@ -51,15 +51,15 @@ def rescanned(model: WhatWhereSOM, images: np.ndarray, scan: tuple[bool, int, in
     The eye always goes in reading order. So the images are turned, and the features and the place
     fields with them: each cell then meets the same windows and positions as before.
     """
-    encoder, side, twin = model.encoder_, model.encoder_.window, copy(model)
-    features = _turned(encoder.what.weights.reshape(-1, side, side), scan).reshape(-1, side**2)
-    turn, fields = np.diag(scan[1:]) @ np.eye(2)[:: -1 if scan[0] else 1], encoder.fields
-    twin.encoder_ = replace(
-        encoder,
-        what=replace(encoder.what, weights=features),
-        fields=replace(
-            fields, mean=fields.mean @ turn.T, covariance=turn @ fields.covariance @ turn.T
-        ),
+    network, twin = model.network_, copy(model)
+    what, where, side = network["what"], network["where"], network.window
+    features = _turned(what.weights.reshape(-1, side, side), scan).reshape(-1, side**2)
+    turn, fields = np.diag(scan[1:]) @ np.eye(2)[:: -1 if scan[0] else 1], where.fields
+    fields = replace(
+        fields, mean=fields.mean @ turn.T, covariance=turn @ fields.covariance @ turn.T
+    )
+    twin.network_ = network.with_layers(
+        replace(what, weights=features), replace(where, fields=fields)
     )
     return twin, _turned(images, scan)
 

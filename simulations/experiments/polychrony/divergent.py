@@ -114,7 +114,7 @@ def measure(seed: int, model: WhatWhereSOM, images: np.ndarray, plan: Plan) -> O
     """Each measure of `memory`, as (conditions, widths)."""
     chosen = generator(seed, "digits").choice(len(images), plan.digits, replace=False)
     stimuli = trials.glances(model, images[chosen], GLANCE)
-    inputs = len(model.encoder_.what) + len(model.encoder_.fields)
+    inputs = len(model.network_["what"].population) + len(model.network_["where"].fields)
     runs = [
         [memory(stimuli, inputs, [w * k for k in shape], stdp, plan, seed) for w in plan.widths]
         for shape, stdp in (((1, 2, 4), True), ((4, 2, 1), True), ((1, 2, 4), False))

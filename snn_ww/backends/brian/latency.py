@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from snn_ww.backends.brian.holding import Built, Context, build
 from snn_ww.backends.brian.place import build_where
 from snn_ww.backends.brian.ports import Timeline, fixation_cycles, replay, watch, watch_membrane
 from snn_ww.backends.brian.race import build_race
 from snn_ww.backends.brian.session import session
-from snn_ww.backends.brian.wide import build_places, build_slow
-from snn_ww.backends.wiring import Banks, Race, to_spikes
-from snn_ww.params import Simulation
-from snn_ww.spikes import Activity, Spikes
-from snn_ww.state import Projection
+from snn_ww.backends.wiring import Banks, WinnerTakeAll, to_spikes
+from snn_ww.network import Layer, layers
+from snn_ww.network.spikes import Firing, Spikes
+from snn_ww.parameters.simulation import Simulation
 
 
 class Engine:
@@ -21,13 +21,19 @@ class Engine:
         self.settings = settings
 
     def fire(
-        self, race: Race, x: np.ndarray, inhibition: bool, trace: bool, first: int = 0
-    ) -> Activity:
+        self, race: WinnerTakeAll, x: np.ndarray, inhibition: bool, trace: bool, first: int = 0
+    ) -> Firing:
         return self._race(race, x, inhibition, None, trace)
 
     def learn(
-        self, race: Race, x: np.ndarray, order: np.ndarray, rate: float, sigma: float, keep: bool
-    ) -> Activity:
+        self,
+        race: WinnerTakeAll,
+        x: np.ndarray,
+        order: np.ndarray,
+        rate: float,
+        sigma: float,
+        keep: bool,
+    ) -> Firing:
         return self._race(race, x[order], True, (rate, sigma), False)
 
     def where(
@@ -38,7 +44,7 @@ class Engine:
         starts: np.ndarray,
         keep: bool,
         trace: bool,
-    ) -> tuple[Activity, Spikes]:
+    ) -> tuple[Firing, Spikes]:
         n, dt = banks.steps, self.settings.dt
         cycles, rests = fixation_cycles(starts, 2)
         line = Timeline(2 * n * cycles, dt)
@@ -47,11 +53,11 @@ class Engine:
                 replay("what", len(banks.slope), what, line.starts + n, run.clock),
                 replay("position", banks.weights.shape[1], position, line.starts + n, run.clock),
             ]
-            layer = build_where(sources[0], sources[1], banks, rests + 1)
+            layer = build_where(sources[0], sources[1], banks, rests + 1, "where")
             spikes = [watch(group) for group in (layer.cells, layer.normalisers, layer.pool)]
             membrane = [watch_membrane(layer.cells, "v")] if trace else []
             run.run([*sources, *layer.objects, *spikes, *membrane], 2 * n * (rests[-1] + 2))
-            activity = Activity(
+            activity = Firing(
                 line.spikes(spikes[0], 2 * n),
                 line.spikes(spikes[1], 2 * n),
                 line.membrane(membrane[0], 2 * n, n) if trace else None,
@@ -60,64 +66,55 @@ class Engine:
 
     def gather(
         self,
-        race: Race,
+        race: WinnerTakeAll,
         x: np.ndarray,
         position: np.ndarray,
         starts: np.ndarray,
         lag: float,
         length: float,
-        keep: bool,
-        trace: bool,
-    ) -> tuple[Activity | None, Spikes]:
-        n, dt = race.steps, self.settings.dt
-        cycles, rests = fixation_cycles(starts, 1)
-        line = Timeline(2 * n * cycles, dt)
-        with session(self.settings, f"gather-{x.shape[1]}-{keep}-{trace}") as run:
+    ) -> Spikes:
+        n, (cycles, rests) = race.steps, fixation_cycles(starts, 1)
+        with session(self.settings, f"gather-{x.shape[1]}") as run:
             pixels, places = (
-                replay(name, values.shape[1], to_spikes(values, n), line.starts, run.clock)
-                for name, values in (("pixels", x), ("position", position))
+                replay(name, values.shape[1], to_spikes(values, n), 2 * n * cycles, run.clock)
+                for name, values in (("source", x), ("position", position))
             )
             what = build_race(pixels, race)
-            where = build_places(what.cells, places, n, lag, length, rests)
+            context = Context(Built(what.cells, [], lag=lag), n, rests, position=places)
+            where = build(layers.GridPool("places", "what", length=length), context)
             fired = watch(where.cells)
-            spikes = [watch(what.cells), watch(what.interneurons)] if keep else []
-            membrane = [watch_membrane(what.cells, "vm")] if trace else []
-            objects = [pixels, places, *what.objects, *where.objects, fired, *spikes, *membrane]
-            run.run(objects, 2 * n * (rests[-1] + 1))
-            activity = None
-            if keep:
-                voltage = line.membrane(membrane[0], 2 * n) if trace else None
-                activity = Activity(line.spikes(spikes[0], n), line.spikes(spikes[1], n), voltage)
-            return activity, Timeline(2 * n * rests, dt).spikes(fired)
+            run.run([pixels, places, *what.objects, *where.objects, fired], 2 * n * (rests[-1] + 1))
+            return Timeline(2 * n * rests, self.settings.dt).spikes(fired)
 
-    def project(self, slow: Projection, x: np.ndarray, steps: int) -> Spikes:
-        line = Timeline(4 * steps * np.arange(len(x)), self.settings.dt)
-        with session(self.settings, "slow") as run:
-            source = replay("where", x.shape[1], to_spikes(x, steps), line.starts, run.clock)
-            layer = build_slow([source], slow, steps, 2 * np.arange(len(x)) + 1)
-            fired = watch(layer.cells)
-            run.run([source, *layer.objects, fired], 4 * steps * len(x))
-            return line.spikes(fired, 2 * steps)
+    def transmit(self, layer: Layer, x: np.ndarray, starts: np.ndarray | None, n: int) -> Spikes:
+        pooled = starts if layer.per_image and starts is not None else np.arange(len(x) + 1)
+        cycles, rests = fixation_cycles(pooled, 1)
+        with session(self.settings, f"transmit-{layer.name}") as run:
+            source = replay("source", x.shape[1], to_spikes(x, n), 2 * n * cycles, run.clock)
+            built = build(layer, Context(Built(source, []), n, rests))
+            fired = watch(built.cells)
+            run.run([source, *built.objects, fired], 2 * n * (rests.max(initial=0) + 1))
+            return Timeline(2 * n * rests, self.settings.dt).spikes(fired)
 
     def _race(
         self,
-        race: Race,
+        race: WinnerTakeAll,
         x: np.ndarray,
         inhibition: bool,
         plasticity: tuple[float, float] | None,
         trace: bool,
-    ) -> Activity:
+    ) -> Firing:
         n, period = race.steps, race.steps * (3 if plasticity else 2)
         line = Timeline(period * np.arange(len(x)), self.settings.dt)
         waves = bool(plasticity and race.population.reach(plasticity[1]))
-        build = f"{race.population.name}-{inhibition}-{bool(plasticity)}-{waves}-{trace}"
-        with session(self.settings, build) as run:
+        name = f"{race.population.name}-{inhibition}-{bool(plasticity)}-{waves}-{trace}"
+        with session(self.settings, name) as run:
             source = replay("source", x.shape[1], to_spikes(x, n), line.starts, run.clock)
             layer = build_race(source, race, inhibition, plasticity)
             spikes = [watch(layer.cells), watch(layer.interneurons)]
             membrane = [watch_membrane(layer.cells, "vm")] if trace else []
             run.run([source, *layer.objects, *spikes, *membrane], period * len(x))
-            return Activity(
+            return Firing(
                 line.spikes(spikes[0], n),
                 line.spikes(spikes[1], n),
                 line.membrane(membrane[0], period) if trace else None,

@@ -7,9 +7,16 @@ import numpy as np
 from brian2 import Hz, mV, second
 
 from snn_ww.backends import lif
-from snn_ww.backends.brian.ports import Layer, connect_all, connect_pairs, neurons, replay, table
-from snn_ww.spikes import Spikes
-from snn_ww.state import PlaceFields, Population
+from snn_ww.backends.brian.ports import (
+    Competitors,
+    connect_all,
+    connect_pairs,
+    neurons,
+    replay,
+    table,
+)
+from snn_ww.network.spikes import Spikes
+from snn_ww.network.weights import PlaceFields, Population
 
 MEMBRANE = "dv/dt = (target - v) / tau : volt"
 
@@ -105,7 +112,7 @@ def build_population(
     inhibition: bool = True,
     plasticity: tuple[float, float] | None = None,
     membrane: str = MEMBRANE,
-) -> Layer:
+) -> Competitors:
     """Leaky cells and their interneuron. With `plasticity`, as (rate, sigma), they learn."""
     name, clock, cycle = population.name, source.clock, stimuli.steps * source.clock.dt
     controls = ("contrast", "scale", "tonic")
@@ -159,7 +166,7 @@ def build_population(
         cells.set_event_schedule("learn", when="after_synapses", order=2)
         inputs.post.when, inputs.post.order = "after_synapses", 3
         cells.run_regularly("h = 0; led = 0", when="end", name=f"{name}_settle")
-    return Layer(cells, interneuron, inputs, objects)
+    return Competitors(cells, interneuron, inputs, objects)
 
 
 def _lateral(
@@ -187,21 +194,22 @@ def build_places(
     position: b2.NeuronGroup,
     fields: PlaceFields,
     steps: int,
+    name: str = "where",
     membrane: str = MEMBRANE,
 ) -> tuple[b2.NeuronGroup, list[b2.BrianObject]]:
     """Place cells that hear the position cells only for a while after their what cell fires."""
     clock, cell = position.clock, lif.PLACE_MEMBRANE
-    cells = _cells("where", len(fields), membrane + PLACE_CELL, cell, steps, clock)
-    cells.run_regularly("open_until = 0", dt=steps * clock.dt, name="where_close")
+    cells = _cells(name, len(fields), membrane + PLACE_CELL, cell, steps, clock)
+    cells.run_regularly("open_until = 0", dt=steps * clock.dt, name=f"{name}_close")
     gate = connect_pairs(
         what,
         cells,
         (fields.bank, np.arange(len(fields))),
         f"open_until_post = t_in_timesteps + {round(lif.PLATEAU / clock.dt_)}",
-        "where_open",
+        f"{name}_open",
     )
     gate.pre.order = -2  # before the position spikes of the same step
     deliver = "v_post += G * w / (peak_rate * tau) * int(t_in_timesteps < open_until_post)"
-    inputs = connect_all(position, cells, deliver, "where_inputs", model="w : 1")
+    inputs = connect_all(position, cells, deliver, f"{name}_inputs", model="w : 1")
     inputs.w = lif.place_weights(fields).ravel()
     return cells, [cells, gate, inputs]

@@ -7,6 +7,7 @@ import numpy as np
 
 from snn_ww.backends.brian.ports import connect_all, connect_pairs, neurons, table
 from snn_ww.backends.wiring import GUARD, LOG_GATE, Banks
+from snn_ww.network.base import population_name
 
 MEMBRANE = "dv/dt = listening * I / phase + (1 - listening) * gate * slope / dt : 1"
 
@@ -57,7 +58,8 @@ def build_where(
     position: b2.NeuronGroup,
     banks: Banks,
     readouts: np.ndarray,
-    membrane: str = MEMBRANE,
+    name: str,
+    membrane: str | None = None,
 ) -> Where:
     """`readouts` are the cycles in whose first phase the pool fires and forgets its image."""
     n, clock, bank = banks.steps, position.clock, banks.fields.bank
@@ -69,11 +71,11 @@ def build_where(
 
     cells = neurons(
         len(bank),
-        membrane + CLOCKWORK + PLACE_CELL,
+        (membrane or MEMBRANE) + CLOCKWORK + PLACE_CELL,
         threshold="gate > 0 and k >= n and v > GUARD",
         reset="gate = 0",
         method="euler",
-        name="where",
+        name=name,
         **common,
     )
     cells.slope = banks.slope[bank]
@@ -84,7 +86,7 @@ def build_where(
         CLOCKWORK + NORMALISER,
         threshold="z > GATE",
         reset="z = 0",
-        name="where_inhibition",
+        name=f"{name}_inhibition",
         **common,
     )
     normalisers.slope, normalisers.growth = banks.slope, np.exp(banks.slope)
@@ -96,28 +98,28 @@ def build_where(
         POOL_CELL,
         threshold="reading(t) > 0 and beat < n and peak + (beat + 1.0) / n > 1 + GUARD",
         reset="peak = 0",
-        namespace={"reading": table("readouts", reading, 2 * phase)},
-        name="pool",
+        namespace={"reading": table(f"{name}_readouts", reading, 2 * phase)},
+        name=population_name(name, "pool"),
         **common,
     )
     pool.run_regularly("heard = 0", dt=phase)
 
     deliver = "I_post += w\nv_post += w * (1 - offset_pre) / n"
-    inputs = connect_all(position, cells, deliver, "where_inputs", model="w : 1")
+    inputs = connect_all(position, cells, deliver, f"{name}_inputs", model="w : 1")
     inputs.w = banks.weights.T.ravel()
     links = {
-        "where_open": (what, cells, (bank, own), "gate_post = 1"),
-        "where_sum": (
+        "open": (what, cells, (bank, own), "gate_post = 1"),
+        "sum": (
             cells,
             normalisers,
             (own, bank),
             "z_post += exp(slope_pre * (1 - offset_pre))",
         ),
-        "where_tell": (cells, pool, (own, own), "onset_post = k_pre + offset_pre\nheard_post = 1"),
-        "where_close": (normalisers, cells, (bank, own), "gate_post = 0"),
-        "where_share": (normalisers, pool, (bank, own), SHARE),
+        "tell": (cells, pool, (own, own), "onset_post = k_pre + offset_pre\nheard_post = 1"),
+        "close": (normalisers, cells, (bank, own), "gate_post = 0"),
+        "share": (normalisers, pool, (bank, own), SHARE),
     }
-    synapses = [connect_pairs(*link, name) for name, link in links.items()]
+    synapses = [connect_pairs(*link, f"{name}_{task}") for task, link in links.items()]
     for from_normaliser in synapses[-2:]:
         from_normaliser.pre.when, from_normaliser.pre.order = "after_synapses", 1
     return Where(cells, normalisers, pool, [cells, normalisers, pool, inputs, *synapses])

@@ -6,9 +6,9 @@ from snn_ww.backends import lif
 from snn_ww.backends.brian.lif import build_places, build_population, input_cells
 from snn_ww.backends.brian.ports import Timeline, watch, watch_membrane
 from snn_ww.backends.brian.session import session
-from snn_ww.params import Simulation
-from snn_ww.spikes import Activity, Spikes
-from snn_ww.state import PlaceFields, Population
+from snn_ww.network.spikes import Firing, Spikes
+from snn_ww.network.weights import PlaceFields, Population
+from snn_ww.parameters.simulation import Simulation
 
 
 class Engine:
@@ -26,7 +26,7 @@ class Engine:
         inhibition: bool,
         plasticity: tuple[float, float] | None,
         trace: bool,
-    ) -> Activity:
+    ) -> Firing:
         cycles, steps, width = len(stimuli.scale), stimuli.steps, population.weights.shape[1]
         line = Timeline(steps * np.arange(cycles), self.settings.dt)
         build = f"poisson-{population.name}-{inhibition}-{bool(plasticity)}-{trace}"
@@ -38,7 +38,7 @@ class Engine:
             spikes = [watch(layer.cells), watch(layer.interneurons)]
             membrane = [watch_membrane(layer.cells, "v")] if trace else []
             run.run([source, *layer.objects, *spikes, *membrane], steps * cycles)
-            return Activity(
+            return Firing(
                 line.spikes(spikes[0]),
                 line.spikes(spikes[1]),
                 1000 * line.membrane(membrane[0], steps) if trace else None,
@@ -53,7 +53,7 @@ class Engine:
         cycles: int,
         steps: int,
         trace: bool,
-    ) -> Activity:
+    ) -> Firing:
         line = Timeline(steps * np.arange(cycles), self.settings.dt)
         with session(self.settings, f"poisson-where-{trace}") as run:
             timing = cycles, steps, run.clock, False
@@ -65,4 +65,4 @@ class Engine:
             run.run([what_cells, position_cells, *objects, monitor, *membrane], steps * cycles)
             spikes = line.spikes(monitor)
             voltage = 1000 * line.membrane(membrane[0], steps) if trace else None
-            return Activity(spikes, spikes.take(np.arange(0)), voltage)
+            return Firing(spikes, spikes.take(np.arange(0)), voltage)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import brian2 as b2
 import numpy as np
 
-from snn_ww.spikes import Spikes
+from snn_ww.network.spikes import Spikes
 
 NEXT_SPIKE = """
 cursor += 1
@@ -34,7 +34,7 @@ class Circuit(b2.Network):
             logger.setLevel(level)
 
 
-class Layer(NamedTuple):
+class Competitors(NamedTuple):
     """A population as built."""
 
     cells: b2.NeuronGroup

@@ -3,9 +3,9 @@
 import brian2 as b2
 import numpy as np
 
-from snn_ww.backends.brian.ports import Layer, connect_all, connect_pairs, neurons
-from snn_ww.backends.wiring import GUARD, Race
-from snn_ww.state import TIE
+from snn_ww.backends.brian.ports import Competitors, connect_all, connect_pairs, neurons, table
+from snn_ww.backends.wiring import GUARD, WinnerTakeAll
+from snn_ww.network.weights import TIE
 
 MEMBRANE = "dv/dt = listening * I / phase - leak * v : 1"
 
@@ -68,16 +68,18 @@ h_post = rate_post * exp(-0.5 * ((due_post - onset_post - 1) / width_post) ** 2)
 
 def build_race(
     source: b2.NeuronGroup,
-    race: Race,
+    race: WinnerTakeAll,
     inhibition: bool = True,
     plasticity: tuple[float, float] | None = None,
-    membrane: str = MEMBRANE,
+    membrane: str | None = None,
     needs_input: bool = False,
-) -> Layer:
+    awake: np.ndarray | None = None,
+) -> Competitors:
     """A population that listens to `source` in a cycle's first phase and races in its second.
 
     With `plasticity`, as (rate, sigma), it learns, and a third phase gives the wave its time.
-    With `needs_input`, it sits out the cycles in which `source` is silent.
+    With `needs_input`, it sits out the cycles in which `source` is silent. If `awake` lists cycles,
+    it sits out all others.
     """
     population, n, clock = race.population, race.steps, source.clock
     name, period = population.name, (3 if plasticity else 2) * n
@@ -99,16 +101,24 @@ def build_race(
         "best = -1e20; energy = 0; drive = 0; armed = 1; offset = 1", dt=period * clock.dt
     )
 
+    namespace = {}
+    if awake is not None:
+        namespace["awake"] = table(f"{name}_awake", np.bincount(awake), period * clock.dt)
     wins = "free > 0 and bid >= best"
     crosses = "k >= n and k < 2 * n and free > 0 and vm > theta + GUARD"
     cells = neurons(
         len(population),
-        membrane + CELL + (PLASTIC_CELL if plasticity else ""),
+        (membrane or MEMBRANE) + CELL + (PLASTIC_CELL if plasticity else ""),
         constants,
         threshold=f"({wins}) or floor(due) == k" if plasticity else wins,
         reset="free = 0",
-        events={"cross": crosses + (" and energy > 0" if needs_input else "")}
+        events={
+            "cross": crosses
+            + " and energy > 0" * needs_input
+            + " and awake(t) > 0" * bool(namespace)
+        }
         | ({"win": wins} if plasticity else {}),
+        namespace=namespace,
         method="euler",
         clock=clock,
         name=name,
@@ -153,7 +163,7 @@ def build_race(
         cells.rate, cells.width = plasticity[0], race.wave_lag * plasticity[1]
         cells.set_event_schedule("win", when="thresholds")
         objects += lateral_wave(cells, race, plasticity[1])
-    return Layer(cells, interneuron, inputs, objects)
+    return Competitors(cells, interneuron, inputs, objects)
 
 
 def _inhibition(
@@ -185,7 +195,7 @@ def _inhibition(
     return [excite, inhibit, arbitrate]
 
 
-def lateral_wave(cells: b2.NeuronGroup, race: Race, sigma: float) -> list[b2.Synapses]:
+def lateral_wave(cells: b2.NeuronGroup, race: WinnerTakeAll, sigma: float) -> list[b2.Synapses]:
     """The winner wakes its neighbours, each after a delay that grows with its distance."""
     source, target, distance = race.population.neighbours(sigma)
     if not len(source):

@@ -18,7 +18,7 @@ from brian2.devices.device import RuntimeDevice, reset_device
 
 from snn_ww.backends.brian.device import StandaloneDevice
 from snn_ww.backends.brian.ports import Circuit
-from snn_ww.params import Simulation
+from snn_ww.parameters.simulation import Simulation
 from snn_ww.support.parallel import thread_count
 
 _device_lock = Lock()  # Brian2 has one active device for the whole process

@@ -12,9 +12,9 @@ import numpy as np
 from numba import njit
 
 from snn_ww.backends.event.race import SLACK, latency, leader
-from snn_ww.backends.event.rule import TINY, Rule, answer, patch
+from snn_ww.backends.event.rule import TINY, Kohonen, answer, patch
 from snn_ww.backends.event.tasks import ANSWER, END, READ, RING, STEPS, Board, finish, share, take
-from snn_ww.state import BLOCK, TIE
+from snn_ww.network.weights import BLOCK, TIE
 
 
 class Work(NamedTuple):
@@ -32,7 +32,7 @@ class Work(NamedTuple):
 
 
 def learn(
-    w: np.ndarray, rule: Rule, x: np.ndarray, order: np.ndarray, threads: int
+    w: np.ndarray, rule: Kohonen, x: np.ndarray, order: np.ndarray, threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Change `w` in place. Returns each step's winner and its spike time (-1 if silent)."""
     (cells, inputs), real = w.shape, w.dtype
@@ -62,7 +62,7 @@ def _block_size(cells: int, inputs: int, span: int) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _work(board: Board, x: np.ndarray, order: np.ndarray, work: Work, rule: Rule) -> None:
+def _work(board: Board, x: np.ndarray, order: np.ndarray, work: Work, rule: Kohonen) -> None:
     size = len(work.moves)
     while True:
         kind, block, start, stop = take(board)
@@ -146,7 +146,7 @@ def _advance(work: Work, start: int, stop: int, previous: np.ndarray, samples: n
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-def _steps(work: Work, rule: Rule, samples: np.ndarray, gram: np.ndarray, first: int) -> None:
+def _steps(work: Work, rule: Kohonen, samples: np.ndarray, gram: np.ndarray, first: int) -> None:
     """Run a block's cycles in order, and note in `moves` how far each moves each cell."""
     w, products, moves, spans = work.w, work.products, work.moves, work.spans
     winners, times = work.winners[first:], work.times[first:]

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from snn_ww.backends import lif
-from snn_ww.spikes import Spikes
+from snn_ww.network.spikes import Spikes
 
 NEVER = -(2**40)
 

@@ -1,11 +1,7 @@
 """The divergent model's place cells in closed form."""
 
-from itertools import pairwise
-
 import numpy as np
 from numba import njit
-
-from snn_ww.spikes import Spikes
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -42,14 +38,3 @@ def ideal_charges(
                     row[j] = max(closes - (one - row[j]) * per_slope, zero)
             charges[image] += np.dot(position[first:last].T, leads)[:, :cells]
     return charges
-
-
-def charges_of(
-    what: Spikes, cells: int, position: np.ndarray, starts: np.ndarray, steps: int, lag: float
-) -> np.ndarray:
-    """The same from listed spikes. Each drives its place cells until `lag` after the first."""
-    closes = np.full(len(position), float(steps))
-    np.minimum.at(closes, what.cycle, what.time + lag)
-    leads = np.zeros((len(position), cells), np.float32)
-    leads[what.cycle, what.cell] = np.maximum(closes[what.cycle] - what.time, 0)
-    return np.stack([position[a:b].T @ leads[a:b] for a, b in pairwise(starts)])

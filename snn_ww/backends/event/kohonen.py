@@ -3,8 +3,8 @@
 import numpy as np
 
 from snn_ww.backends.event import blocks, shortlist
-from snn_ww.backends.event.rule import Rule
-from snn_ww.backends.wiring import Race
+from snn_ww.backends.event.rule import Kohonen
+from snn_ww.backends.wiring import WinnerTakeAll
 
 EXACT_WEIGHTS = 150_000
 """Populations up to this size learn in float64, and so stay on the rate model's path. Larger ones
@@ -12,11 +12,11 @@ learn twice as fast in float32, whose rounding turns a close race every few ten 
 
 
 def learn(
-    race: Race, x: np.ndarray, order: np.ndarray, rate: float, sigma: float, threads: int
+    race: WinnerTakeAll, x: np.ndarray, order: np.ndarray, rate: float, sigma: float, threads: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The weights after learning, and each step's winner and its spike time (-1 if silent)."""
     population, window = race.population, race.population.window(sigma)
-    rule = Rule(population.shape[1], population.cosine, race.threshold, race.ramp, rate, window)
+    rule = Kohonen(population.shape[1], population.cosine, race.threshold, race.ramp, rate, window)
     w = population.weights.astype(float if population.weights.size <= EXACT_WEIGHTS else np.float32)
     # Moving cells one by one pays up to a tenth of them, or more if they have few inputs.
     cells, inputs = w.shape

@@ -1,15 +1,18 @@
 """The latency circuit in closed form."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from snn_ww.backends.event import kohonen
-from snn_ww.backends.event.gather import charges_of, ideal_charges
+from snn_ww.backends.event.gather import ideal_charges
+from snn_ww.backends.event.holding import levels, normalised
 from snn_ww.backends.event.place import where_spikes
 from snn_ww.backends.event.race import all_spikes, first_spikes
-from snn_ww.backends.wiring import GUARD, Banks, Race, to_spikes
-from snn_ww.params import Simulation
-from snn_ww.spikes import Activity, Spikes, closest
-from snn_ww.state import Projection
+from snn_ww.backends.wiring import GUARD, Banks, WinnerTakeAll, to_leads, to_spikes
+from snn_ww.network import Layer
+from snn_ww.network.spikes import Firing, Spikes, closest
+from snn_ww.parameters.simulation import Simulation
 from snn_ww.support.parallel import slices, thread_count
 
 
@@ -20,8 +23,8 @@ class Engine:
         self.threads = thread_count(settings.n_jobs)
 
     def fire(
-        self, race: Race, x: np.ndarray, inhibition: bool, trace: bool, first: int = 0
-    ) -> Activity:
+        self, race: WinnerTakeAll, x: np.ndarray, inhibition: bool, trace: bool, first: int = 0
+    ) -> Firing:
         """Without `inhibition`, `first` says how many of each cycle's spikes must be listed."""
         if not race.leak and (not race.delay if inhibition else first == 1):
             spikes = _one_a_cycle(
@@ -39,15 +42,21 @@ class Engine:
             earliest[earliest == np.inf] = -1
             interneuron = _one_a_cycle(np.zeros(len(x), int), earliest)
         voltage = _race_voltage(race, x, spikes, interneuron) if trace else None
-        return Activity(spikes, interneuron, voltage)
+        return Firing(spikes, interneuron, voltage)
 
     def learn(
-        self, race: Race, x: np.ndarray, order: np.ndarray, rate: float, sigma: float, keep: bool
-    ) -> Activity:
+        self,
+        race: WinnerTakeAll,
+        x: np.ndarray,
+        order: np.ndarray,
+        rate: float,
+        sigma: float,
+        keep: bool,
+    ) -> Firing:
         weights, winners, times = kohonen.learn(race, x, order, rate, sigma, self.threads)
         spikes = _one_a_cycle(winners, times)
         interneuron = spikes._replace(cell=np.zeros_like(spikes.cell))
-        return Activity(_wave(race, spikes, sigma) if keep else spikes, interneuron, None, weights)
+        return Firing(_wave(race, spikes, sigma) if keep else spikes, interneuron, None, weights)
 
     def where(
         self,
@@ -57,7 +66,7 @@ class Engine:
         starts: np.ndarray,
         keep: bool,
         trace: bool,
-    ) -> tuple[Activity, Spikes]:
+    ) -> tuple[Firing, Spikes]:
         first = banks.fields.starts
         peaks, place_times, gate_times = where_spikes(
             what, position, starts, banks.weights, first, banks.slope, banks.steps, keep
@@ -67,35 +76,31 @@ class Engine:
         row = np.flatnonzero(gate_times >= 0)
         gates = Spikes(what.cycle[row], what.cell[row], gate_times[row])
         voltage = _place_voltage(banks, starts[-1], what, position, place, gates) if trace else None
-        return Activity(place, gates, voltage), to_spikes(peaks, banks.steps)
+        return Firing(place, gates, voltage), to_spikes(peaks, banks.steps)
 
     def gather(
         self,
-        race: Race,
+        race: WinnerTakeAll,
         x: np.ndarray,
         position: np.ndarray,
         starts: np.ndarray,
         lag: float,
         length: float,
-        keep: bool,
-        trace: bool,
-    ) -> tuple[Activity | None, Spikes]:
-        what, cells = self.fire(race, x, True, trace) if keep or race.leak else None, len(race.bias)
-        if what and race.leak:
-            charges = charges_of(what.spikes, cells, position, starts, race.steps, lag)
+    ) -> Spikes:
+        cells = len(race.bias)
+        if race.leak:
+            leads = to_leads(
+                self.fire(race, x, True, False).spikes, race.steps, lag, (len(x), cells)
+            )
+            charges = np.stack([position[a:b].T @ leads[a:b] for a, b in pairwise(starts)])
         else:
             charges = ideal_charges(x, race.drive32, cells, position, starts, race.ramp, lag)
-        return what, _release(charges.reshape(len(charges), -1), length, race.steps)
+        return to_spikes(normalised(charges.reshape(len(charges), -1), length), race.steps)
 
-    def project(self, slow: Projection, x: np.ndarray, steps: int) -> Spikes:
-        v = (x.astype(float) @ slow.weights.T - slow.rest) * x.any(axis=1, keepdims=True)
-        return _release(np.maximum(np.hstack([v, -v]), 0) ** 2, 1.0, steps)
-
-
-def _release(drives: np.ndarray, length: float, steps: int) -> Spikes:
-    """Each cell fires the square root of its share of the drives, times `length`."""
-    totals = np.maximum(drives.sum(axis=1, keepdims=True), 1e-30)
-    return to_spikes(np.sqrt(drives * (length**2 / totals)), steps)
+    def transmit(
+        self, layer: Layer, x: np.ndarray, starts: np.ndarray | None, steps: int
+    ) -> Spikes:
+        return to_spikes(levels(layer, x, starts), steps)
 
 
 def _one_a_cycle(cells: np.ndarray, times: np.ndarray) -> Spikes:
@@ -103,7 +108,7 @@ def _one_a_cycle(cells: np.ndarray, times: np.ndarray) -> Spikes:
     return Spikes(cycle, cells[cycle], times[cycle])
 
 
-def _every_crossing(race: Race, x: np.ndarray, delay: int, first: int) -> Spikes:
+def _every_crossing(race: WinnerTakeAll, x: np.ndarray, delay: int, first: int) -> Spikes:
     parts = [Spikes(np.empty(0, int), np.empty(0, int), np.empty(0))]
     for rows in slices(len(x), 256):
         charge = _charge(x[rows], race, race.steps) @ race.drive.T
@@ -118,7 +123,7 @@ def _every_crossing(race: Race, x: np.ndarray, delay: int, first: int) -> Spikes
     return Spikes(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _charge(x: np.ndarray, race: Race, steps: int) -> np.ndarray:
+def _charge(x: np.ndarray, race: WinnerTakeAll, steps: int) -> np.ndarray:
     """What a synapse of weight 1 has delivered after so many steps of the input phase."""
     elapsed = np.maximum(steps - race.steps * (1 - np.minimum(x.astype(float), 1)), 0) * (x > GUARD)
     if not race.leak:
@@ -128,13 +133,13 @@ def _charge(x: np.ndarray, race: Race, steps: int) -> np.ndarray:
     return ((elapsed - whole) * kept + (1 - kept) / race.leak) / race.steps
 
 
-def _energy(x: np.ndarray, race: Race, steps: int) -> np.ndarray:
+def _energy(x: np.ndarray, race: WinnerTakeAll, steps: int) -> np.ndarray:
     """The common inhibition after so many steps of the input phase."""
     x = x.astype(float)
     return race.energy * (x * x * (race.steps * (1 - x) < steps)).sum(axis=1, keepdims=True) / 2
 
 
-def _wave(race: Race, winners: Spikes, sigma: float) -> Spikes:
+def _wave(race: WinnerTakeAll, winners: Spikes, sigma: float) -> Spikes:
     """The winners' spikes, and those of the neighbours that their lateral waves wake."""
     grid = race.population.grid
     away = np.abs(grid - grid[winners.cell, None])
@@ -144,7 +149,9 @@ def _wave(race: Race, winners: Spikes, sigma: float) -> Spikes:
     return Spikes(winners.cycle[row], cell, winners.time[row] + lag)
 
 
-def _race_voltage(race: Race, x: np.ndarray, spikes: Spikes, interneuron: Spikes) -> np.ndarray:
+def _race_voltage(
+    race: WinnerTakeAll, x: np.ndarray, spikes: Spikes, interneuron: Spikes
+) -> np.ndarray:
     n = race.steps
     shunted = np.full((len(x), len(race.bias)), np.inf)  # the step that returns a cell to rest
     shunted[interneuron.cycle] = np.floor(interneuron.time)[:, None] + race.delay

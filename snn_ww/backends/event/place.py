@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from snn_ww.backends.wiring import GUARD, LOG_GATE
-from snn_ww.spikes import Spikes
+from snn_ww.network.spikes import Spikes
 
 GATE = float(np.exp(LOG_GATE))
 

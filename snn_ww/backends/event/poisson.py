@@ -5,9 +5,9 @@ from numba import njit
 
 from snn_ww.backends import lif
 from snn_ww.backends.event.clocked import Cells, Plasticity, Trials, aligned, simulate
-from snn_ww.params import Simulation
-from snn_ww.spikes import Activity, Spikes
-from snn_ww.state import PlaceFields, Population, derived
+from snn_ww.network.spikes import Firing, Spikes
+from snn_ww.network.weights import PlaceFields, Population, derived
+from snn_ww.parameters.simulation import Simulation
 from snn_ww.support.parallel import thread_count
 
 STATIC = Plasticity(0.0, 1, np.ones(1))
@@ -36,7 +36,7 @@ class Engine:
         inhibition: bool,
         plasticity: tuple[float, float] | None,
         trace: bool,
-    ) -> Activity:
+    ) -> Firing:
         w, squares = (_by_input if plasticity else _shared_by_input)(population)
         rule, count = STATIC, len(stimuli.scale)
         if plasticity:
@@ -50,7 +50,7 @@ class Engine:
         found = simulate(w, squares, inputs, trials, cells, rule, stimuli.steps, self.dt, voltage)
         spikes = Spikes(*found.T.astype(int))
         interneuron = spikes.take(spikes.cell < 0)
-        return Activity(
+        return Firing(
             spikes.take(spikes.cell >= 0),
             interneuron._replace(cell=np.zeros_like(interneuron.cell)),
             voltage if trace else None,
@@ -65,7 +65,7 @@ class Engine:
         cycles: int,
         steps: int,
         trace: bool,
-    ) -> Activity:
+    ) -> Firing:
         """A bank that no what spike opens stays at rest, so only the others are simulated."""
         what = what.take(np.lexsort((what.time, what.cell, what.cycle)))
         opens = np.flatnonzero(np.diff(what.cycle * len(fields) + what.cell, prepend=-1))
@@ -90,7 +90,7 @@ class Engine:
             voltage = np.full((cycles, steps, len(fields)), lif.PLACE_MEMBRANE.start)
             for own, at, first, stop in zip(samples, cycle, trials.first, trials.stop, strict=True):
                 voltage[at, :, first:stop] = own[:, : stop - first]
-        return Activity(spikes, spikes.take(np.arange(0)), voltage)
+        return Firing(spikes, spikes.take(np.arange(0)), voltage)
 
 
 @njit(cache=True, nogil=True)

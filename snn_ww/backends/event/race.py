@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from snn_ww.backends.wiring import GUARD
-from snn_ww.state import TIE
+from snn_ww.network.weights import TIE
 
 POTENTIALS = 75_000
 """Of one matrix product, so that they stay in the cache. A large population gets 128 rows."""

@@ -9,7 +9,7 @@ TINY = np.float32(1e-12)
 """Smaller weights and coefficients become zero, before they can slow the processor as denormals."""
 
 
-class Rule(NamedTuple):
+class Kohonen(NamedTuple):
     columns: int
     cosine: bool
     threshold: float
@@ -19,7 +19,7 @@ class Rule(NamedTuple):
 
 
 @njit(cache=True, inline="always")
-def patch(rule: Rule, winner: int, cells: int) -> tuple[int, int, int, int, int, int]:
+def patch(rule: Kohonen, winner: int, cells: int) -> tuple[int, int, int, int, int, int]:
     """The first and last row and column that learn, and what turns each into a window's index."""
     (row, column), reach = divmod(winner, rule.columns), len(rule.window) // 2
     top, bottom = max(row - reach, 0), min(row + reach, (cells - 1) // rule.columns)

@@ -13,9 +13,9 @@ from numba import njit
 from sklearn.utils.extmath import randomized_range_finder
 
 from snn_ww.backends.event.race import latency, leader
-from snn_ww.backends.event.rule import TINY, Rule, answer, patch
+from snn_ww.backends.event.rule import TINY, Kohonen, answer, patch
 from snn_ww.backends.event.tasks import ANSWER, END, READ, RING, STEPS, Board, finish, share, take
-from snn_ww.state import BLOCK, TIE
+from snn_ww.network.weights import BLOCK, TIE
 from snn_ww.support.parallel import single_products
 
 MARGIN = np.float32(2e-5)
@@ -45,7 +45,7 @@ class Work(NamedTuple):
 
 
 def learn(
-    w: np.ndarray, rule: Rule, x: np.ndarray, order: np.ndarray, threads: int
+    w: np.ndarray, rule: Kohonen, x: np.ndarray, order: np.ndarray, threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Change `w` in place. Returns each step's winner and its spike time."""
     winners, times = np.empty(len(order), np.int64), np.empty(len(order))
@@ -81,7 +81,7 @@ def learn(
 
 
 @njit(cache=True, nogil=True)
-def _work(board: Board, x: np.ndarray, order: np.ndarray, work: Work, rule: Rule) -> None:
+def _work(board: Board, x: np.ndarray, order: np.ndarray, work: Work, rule: Kohonen) -> None:
     while True:
         kind, block, start, stop = take(board)
         if kind == END:
@@ -142,7 +142,7 @@ def _sketch(work: Work, x: np.ndarray, rows: np.ndarray, out: np.ndarray, at: np
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 def _steps(
-    work: Work, rule: Rule, x: np.ndarray, rows: np.ndarray, squares: np.ndarray, first: int
+    work: Work, rule: Kohonen, x: np.ndarray, rows: np.ndarray, squares: np.ndarray, first: int
 ) -> None:
     w, moved, ceilings = work.w, work.moved, work.ceilings
     listed = np.zeros(len(w) + -len(w) % 8, np.uint8)
@@ -184,7 +184,7 @@ def _square(a: np.ndarray, b: np.ndarray, total: float) -> float:
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _move(w: np.ndarray, rule: Rule, winner: int, sample: np.ndarray, moved: np.ndarray) -> None:
+def _move(w: np.ndarray, rule: Kohonen, winner: int, sample: np.ndarray, moved: np.ndarray) -> None:
     """Move the winner and its neighbours towards the sample, and add how far to `moved`."""
     zero, window = w.dtype.type(0), rule.window
     top, bottom, left, right, down, across = patch(rule, winner, len(w))

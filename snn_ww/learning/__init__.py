@@ -1,0 +1,1 @@
+"""How each kind of layer learns, from a whole set or from a stream. Labels never come here."""

@@ -1,0 +1,206 @@
+"""The network: sensors and layers in order, and the one traversal that runs them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from snn_ww.network.activity import QUIET, VALUES, Activity, Backend, Request, joined
+from snn_ww.network.base import Layer, population_name
+from snn_ww.network.layers import Relay
+from snn_ww.network.sensors import Sensor, Windows
+from snn_ww.support.values import Value, expect
+
+Teacher = Callable[[Layer, Sequence[Activity]], Layer]
+"""From a layer and the activity of its sources to that layer after it has learned from them."""
+
+
+class Timing(NamedTuple):
+    """When a layer's output fires in the latency circuit."""
+
+    per_image: bool
+    cycle: int
+    """Cycles after its fixation's, or after the first cycle that follows an image's fixations."""
+
+
+class Network(Value):
+    """Sensors and layers, each of which listens to earlier ones. It never changes.
+
+    Iterating gives the layers in order, and `network["what"]` gives one by name. A `Relay` is put
+    in front of each layer that cannot take its input as it comes.
+
+    Parameters
+    ----------
+    layers : from `snn_ww.network.sensors` and `snn_ww.network.layers`, or of your own kinds.
+
+    Examples
+    --------
+    >>> from snn_ww.network import Network, layers, sensors
+    >>> eye, what = sensors.Windows("pixels", size=7), layers.Competition("what", "pixels", cells=50)
+    >>> [layer.name for layer in Network([eye, what, layers.KohonenMap("map", "what")])]
+    ['pixels', 'what', 'map_relay', 'map']
+    """
+
+    layers: Sequence[Layer]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        expect(self.layers, "at least one layer", "none")
+        given = self.layers
+        vars(self).update(layers=(), _named={}, _timing={})
+        for layer in given:
+            try:
+                self._append(layer)
+            except ValueError as error:
+                raise ValueError(f"layer {layer.name!r}: {error}") from None
+
+    def __iter__(self) -> Iterator[Layer]:
+        return iter(self.layers)
+
+    def __len__(self) -> int:
+        return len(self.layers)
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in vars(self)["_named"]:
+            raise KeyError(f"expected a layer, one of {list(vars(self)['_named'])}, got {name!r}")
+        return vars(self)["_named"][name]
+
+    @property
+    def last(self) -> Any:
+        """The last layer, which is the map that a classifier reads out."""
+        return self.layers[-1]
+
+    def with_layers(self, *layers: Layer) -> "Network":
+        """A network with these layers in place of those of the same names."""
+        new = {layer.name: layer for layer in layers}
+        for name in new:
+            self[name]
+        return Network([new.get(layer.name, layer) for layer in self])
+
+    def timing(self, name: str) -> Timing:
+        """Whether a layer answers once an image, and in which cycle."""
+        return vars(self)["_timing"][name]
+
+    def listeners(self, name: str) -> list[Layer]:
+        """The layers that have this one as an input."""
+        return [layer for layer in self if name in layer.inputs]
+
+    def inputs_of(self, name: str) -> int:
+        """The number of a layer's input cells."""
+        return sum(map(self.width, self[name].inputs))
+
+    def width(self, name: str) -> int:
+        """The number of a layer's output cells. Before training it may be too low."""
+        return self[name].width(self.inputs_of(name))
+
+    @cached_property
+    def window(self) -> int:
+        """The side of the largest window, whose fixations include all others; 0 if none scans."""
+        return max((layer.size for layer in self if isinstance(layer, Windows)), default=0)
+
+    def cost(self, shape: Sequence[int]) -> int:
+        """Roughly the memory that one input of this shape takes, in a backend's `batch_values`."""
+        scanning = [self.width(n) for n in self._read if not self.timing(n).per_image]
+        if scanning:
+            return prod(shape) * max(max(scanning) // 25, 1)
+        return max(prod(shape), *(self.width(layer.name) for layer in self)) // 8 + 1
+
+    def check(self, lengths: dict[str, int]) -> None:
+        """Raise ValueError unless the weights of each trained layer fit its inputs."""
+        for layer in filter(lambda layer: layer.trained, self):
+            try:
+                layer.check({"inputs": self.inputs_of(layer.name)})
+            except ValueError as error:
+                raise ValueError(f"layer {layer.name!r}: {error}") from None
+
+    def traverse(
+        self,
+        backend: Backend,
+        x: np.ndarray,
+        requests: Mapping[str, Request],
+        teacher: Teacher | None = None,
+    ) -> Iterator[Activity]:
+        """Run the layers named in `requests` and those that lead to them, and yield each activity.
+
+        `x` is a batch of preprocessed inputs. With a `teacher`, each layer learns before it answers.
+        """
+        needed = set(requests)
+        for layer in reversed(self.layers):
+            needed.update(layer.inputs if layer.name in needed else ())
+        done: dict[str, Activity] = {}
+        for layer in filter(lambda layer: layer.name in needed, self):
+            sources = [done[name] for name in layer.inputs] or [Activity(x)]
+            layer = teacher(layer, sources) if teacher else layer
+            request = requests.get(layer.name, QUIET)
+            if layer.name in self._read:
+                request = request._replace(values=True)
+            done[layer.name] = layer.respond(backend, sources, request)._replace(layer=layer)
+            yield done[layer.name]
+
+    def activity(self, backend: Backend, x: np.ndarray, name: str, request: Request) -> Activity:
+        """One layer's activity for a batch of preprocessed inputs."""
+        *_, activity = self.traverse(backend, x, {name: request})
+        return activity
+
+    def values(self, backend: Backend, x: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        """The values of some layers side by side, as (rows, cells)."""
+        done = {a.layer.name: a for a in self.traverse(backend, x, dict.fromkeys(names, VALUES))}
+        return joined([done[name] for name in names])
+
+    @cached_property
+    def _read(self) -> set[str]:
+        """The layers whose values another one reads."""
+        return {name for layer in self if layer.reads_values for name in layer.inputs}
+
+    def _append(self, layer: Layer) -> None:
+        """While the network is being made: add a layer, after any relays that it needs."""
+        named, is_sensor = vars(self)["_named"], isinstance(layer, Sensor)
+        for name in layer.inputs:
+            expect(name in named, f"inputs among the earlier layers {list(named)}", repr(name))
+        expect(layer.inputs or is_sensor, "at least one input", "none")
+        expect(len(set(layer.inputs)) == len(layer.inputs), "each input once", layer.inputs)
+        layer.check_sources([named[name] for name in layer.inputs])
+        if layer.reads_values and not is_sensor:
+            layer = self._relayed(layer)
+        elif layer.inputs:
+            scans = not self.timing(layer.inputs[0]).per_image
+            expect(scans, "an input that works at each fixation", "one that works once an image")
+        for other in self:
+            roles = ("cells", "inhibition", "position", "pool")
+            taken = {population_name(n, role) for n in (other.name, other.label) for role in roles}
+            joins = other.label == layer.label and other.kind == layer.kind
+            expect(layer.name != other.name, "a name of its own", "that of an earlier layer")
+            expect(joins or not {layer.name, layer.label} & taken, "a name of its own", other)
+
+        sources = list(map(self.timing, layer.inputs))
+        per_image = layer.per_image or any(source.per_image for source in sources)
+        # The last fixation is the cycle before the first that follows the fixations.
+        ends = [source.cycle - (per_image and not source.per_image) for source in sources]
+        cycle = 0 if is_sensor else max(ends) + layer.delay
+        named[layer.name], vars(self)["_timing"][layer.name] = layer, Timing(per_image, cycle)
+        vars(self)["layers"] += (layer,)
+
+    def _relayed(self, layer: Layer) -> Layer:
+        """The layer with inputs that all come as values, in one cycle, as often as it works."""
+
+        def relay(name: str, inputs: Sequence[str], per_image: bool, unit_length: bool) -> str:
+            self._append(Relay(name, inputs, per_image=per_image, unit_length=unit_length))
+            return name
+
+        def is_ready(name: str, per_image: bool) -> bool:
+            return not self[name].competes and self.timing(name).per_image == per_image
+
+        inputs = list(layer.inputs)
+        per_image = layer.per_image or len(inputs) > 1 or self.timing(inputs[0]).per_image
+        for index, name in enumerate(inputs if len(inputs) > 1 else ()):
+            if not is_ready(name, True):
+                inputs[index] = relay(f"{layer.name}_{name}_relay", [name], True, False)
+        fits = is_ready(inputs[0], per_image) and len(set(map(self.timing, inputs))) == 1
+        if layer.needs_unit_length:
+            fits = fits and len(inputs) == 1 and self[inputs[0]].unit_length
+        if not fits and not isinstance(layer, Relay):
+            inputs = [relay(f"{layer.name}_relay", inputs, per_image, layer.needs_unit_length)]
+        return layer if tuple(inputs) == layer.inputs else replace(layer, inputs=inputs)

@@ -1,0 +1,232 @@
+"""The estimators' flat keywords, and the network that they stand for."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import Field
+
+from snn_ww.network import layers, sensors
+from snn_ww.network.base import Layer
+from snn_ww.network.graph import Network
+from snn_ww.parameters import bounds
+from snn_ww.parameters.presets import PRESETS
+from snn_ww.parameters.simulation import Simulation
+from snn_ww.support import limits
+from snn_ww.support.checks import require_choice
+from snn_ww.support.values import Flag, Positive, plain
+
+T = TypeVar("T")
+PerBranch = T | Annotated[tuple[T, ...], Field(min_length=1, max_length=8)]
+
+SCHEDULES: dict[type[Layer], dict[str, str]] = {
+    layers.Competition: {"steps": "what_windows", "rate": "what_rate"},
+    layers.KohonenMap: {"rate": "map_rate", "sigma": "map_sigma", "stream_length": "stream_length"},
+}
+"""The fields that may change while a layer goes on learning, and the keyword that sets each."""
+
+BESIDE_THE_NETWORK = ("image_shape", "preprocess", "voters", "labelling", "false_alarm")
+"""With the simulation's, the keywords that apply to a network of the user's own as well."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Keywords(Simulation):
+    """Parameters that describe a network."""
+
+    @classmethod
+    def from_preset(cls, name: str, **overrides: Any) -> Self:
+        """The estimator with a preset's parameters; keywords override them.
+
+        A value of the preset that the keywords leave without effect is not taken.
+        """
+        require_choice("preset", name, PRESETS)
+        own = [parameter.name for parameter in fields(cls)]
+        if unknown := [key for key in overrides if key not in own]:
+            raise ValueError(f"expected parameters among {', '.join(own)}, got {unknown[0]!r}")
+        preset = {key: value for key, value in PRESETS[name].items() if key in own}
+        unused = set(cls(**preset | overrides).unused())
+        if overrides.get("where_learning") == "em":
+            unused.add("place_cells")
+        return cls(**{key: value for key, value in preset.items() if key not in unused} | overrides)
+
+    def make_network(self) -> Network:
+        """The untrained network that the parameters describe.
+
+        Raises ValueError for a parameter that is impossible, or that does not apply to it.
+        """
+        self.check()
+        self.refuse_unused({})
+        network = getattr(self, "network", None) or Network(self._layers())
+        self.check_coding(network)
+        places = sum(
+            network.width(each.name) for each in network if isinstance(each, layers.GridPool)
+        )
+        if places > limits.PLACE_CELLS:
+            raise ValueError(
+                f"what_units x place_grid^2 must be at most {limits.PLACE_CELLS:,} in all, "
+                f"got {places:,}"
+            )
+        return network
+
+    def check_coding(self, network: Network) -> None:
+        """Refuse the Poisson coding for a network with a layer that has no such form."""
+        for layer in network if self.coding == "poisson" else ():
+            if not layer.has_poisson_form:
+                raise ValueError(f"coding must be 'latency' for the layer {layer}, got 'poisson'")
+
+    def refuse_unused(self, accepted: dict[str, Any]) -> None:
+        """Refuse a value without effect, unless it is the default or the `accepted` one."""
+        for name, reason in self.unused().items():
+            given, default = getattr(self, name), getattr(type(self), name)
+            if plain(given) not in (default, plain(accepted.get(name, default))):
+                raise ValueError(
+                    f"{name} has no effect {reason}: expected its default, {default!r}, "
+                    f"got {given!r}"
+                )
+
+    def rescheduled(self, network: Network) -> Network:
+        """A trained network with the schedules, and the room to grow, that the keywords now set."""
+        if getattr(self, "network", None):
+            return network
+        for layer in network:
+            keywords = SCHEDULES.get(type(layer), {})
+            if getattr(layer, "growth", None):
+                keywords = {"growth": "growth", "shape": "map_shape"}
+            changes = {field: getattr(self, keyword) for field, keyword in keywords.items()}
+            network = network.with_layers(replace(layer, **changes)) if changes else network
+        return network
+
+    def _layers(self) -> list[Layer]:
+        return [sensors.Vectors("vectors")]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class EncoderKeywords(Keywords):
+    """The what and where layers. A pair of rates is (first, last)."""
+
+    network: Network | None = None
+    image_shape: tuple[bounds.ImageSide, bounds.ImageSide] | None = None
+    preprocess: bounds.PreprocessingMode = "auto"
+    window: PerBranch[bounds.WindowSide] = sensors.Windows.size
+    what_units: PerBranch[bounds.WhatCells] = layers.Competition.cells
+    threshold: bounds.Threshold = layers.Competition.threshold
+    what_windows: bounds.LearningSteps = layers.Competition.steps
+    what_rate: bounds.Rates = layers.Competition.rate
+    where_learning: bounds.WhereLearning = layers.PlaceCells.learning
+    where_samples: bounds.Samples = layers.PlaceCells.samples
+    place_cells: bounds.BankSize = layers.PlaceCells.bank_size
+    saccades: bounds.Saccades | None = None
+    place_grid: PerBranch[bounds.Grid] | None = None
+    margin: bounds.Margin = 0.2
+    whitening: bounds.Whitening = sensors.ContrastWindows.whitening
+    object_frame: Flag = True
+    slow_features: bounds.Features | None = None
+    eye_movement: bounds.EyeMovement = layers.SlowFeatures.eye_movement
+    neighbours: bounds.Neighbours = layers.SlowFeatures.neighbours
+
+    def unused(self) -> dict[str, str]:
+        if self.network is not None:
+            applying = {*vars(Simulation()), *BESIDE_THE_NETWORK, "network"}
+            others = [each.name for each in fields(self) if each.name not in applying]
+            return Simulation.unused(self) | dict.fromkeys(others, "with a network of your own")
+        idle = {"without slow_features": ("eye_movement", "neighbours") * (not self.slow_features)}
+        if self.place_grid is None:
+            idle["without a place_grid"] = "margin", "whitening", "object_frame", "slow_features"
+            idle["with where_learning='online'"] = ("where_samples",) * (
+                self.where_learning != "em"
+            )
+        else:
+            idle["with a place_grid"] = "where_learning", "where_samples", "place_cells", "saccades"
+        return super().unused() | {name: why for why, names in idle.items() for name in names}
+
+    def _layers(self) -> list[Layer]:
+        given = plain([self.window, self.what_units, self.place_grid or 0])
+        each = [value if isinstance(value, tuple) else (value,) for value in given]
+        if not set(map(len, each)) <= {1, count := max(map(len, each))}:
+            raise ValueError(
+                f"window, what_units and place_grid must list as many branches, got {given}"
+            )
+        if count > 1 and self.place_grid is None:
+            raise ValueError("several branches need a place_grid, got None")
+        if (values := self.what_windows * max(each[0]) ** 2) > limits.WINDOW_VALUES:
+            raise ValueError(
+                f"what_windows x window^2 must be at most {limits.WINDOW_VALUES:,}, got {values:,}"
+            )
+        sizes = zip(*(value * (count // len(value)) for value in each), strict=True)
+        found = [layer for i, size in enumerate(sizes) for layer in self._branch(i, count, *size)]
+        if self.slow_features:
+            settings = self.slow_features, self.eye_movement, self.neighbours
+            found.append(layers.SlowFeatures("slow", ends_of(found), *settings))
+        return found
+
+    def _branch(self, index: int, count: int, window: int, cells: int, grid: int) -> list[Layer]:
+        """A sensor, a what layer and a where layer. Later branches end in their number."""
+        pixels, what, where = (f"{n}_{index}" if index else n for n in ("pixels", "what", "where"))
+        features = layers.Competition(
+            what, pixels, cells, self.threshold, steps=self.what_windows, rate=self.what_rate
+        )
+        if not grid:
+            learning = self.where_learning, self.where_samples, self.place_cells, self.saccades
+            return [
+                sensors.Windows(pixels, window),
+                features,
+                layers.PlaceCells(where, what, *learning),
+            ]
+        if window < 2:
+            raise ValueError("window must be at least 2 to show contrast with a place_grid, got 1")
+        return [
+            sensors.ContrastWindows(pixels, window, self.whitening, group="pixels"),
+            replace(features, margin=self.margin, group="what"),
+            layers.GridPool(where, what, grid, self.object_frame, count**-0.5, group="where"),
+        ]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MapKeywords(Keywords):
+    """The Kohonen map and its read-out. A pair of rates or widths is (first, last)."""
+
+    map_shape: bounds.MapShape | None = layers.KohonenMap.shape
+    epochs: bounds.Epochs = layers.KohonenMap.epochs
+    map_rate: bounds.Rates = layers.KohonenMap.rate
+    map_sigma: bounds.Widths | None = None
+    stream_length: Positive | None = None
+    growth: bounds.MapCells | None = None
+    voters: Annotated[int, Field(ge=1, le=64)] = 1
+    labelling: Literal["frequency", "paper"] = "frequency"
+    false_alarm: Annotated[float, Field(ge=1e-4, le=0.99)] | None = None
+
+    def unused(self) -> dict[str, str]:
+        schedule = SCHEDULES[layers.KohonenMap].values() if self.growth else ()
+        return dict.fromkeys(schedule, "with growth") | super().unused()
+
+    def _layers(self) -> list[Layer]:
+        if self.growth and self.map_shape is None:
+            raise ValueError("map_shape must be the most rows and columns to grow to, got None")
+        before, schedule = super()._layers(), (self.map_rate, self.map_sigma, self.stream_length)
+        sheet = self.map_shape, self.epochs, *schedule, self.growth
+        return [*before, layers.KohonenMap("map", ends_of(before), *sheet)]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ModelKeywords(MapKeywords, EncoderKeywords):
+    """The encoder, and then the map."""
+
+
+def preset(name: str, **keywords: Any) -> Network:
+    """The untrained network of a preset, to inspect or to build on.
+
+    Parameters
+    ----------
+    name : a preset of `WhatWhereSOM`, such as "paper", "poisson", "divergent" or "continual".
+    keywords : parameters that override the preset's.
+
+    Examples
+    --------
+    >>> [layer.name for layer in preset("paper", what_units=50)]
+    ['pixels', 'what', 'where', 'map']
+    """
+    return ModelKeywords.from_preset(name, **keywords).make_network()
+
+
+def ends_of(found: Any) -> list[str]:
+    """The names of those among some layers that none of them listens to."""
+    return [layer.name for layer in found if not any(layer.name in each.inputs for each in found)]

@@ -1,0 +1,334 @@
+"""The built-in kinds of layer: what each holds, and what it asks of a backend."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import isqrt, prod
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from snn_ww.network import contrast, retina
+from snn_ww.network.activity import QUIET, Activity, Backend, Request, joined
+from snn_ww.network.base import Cells, Layer
+from snn_ww.network.spikes import BestMatches, closest
+from snn_ww.network.weights import Growth, PlaceFields, Population
+from snn_ww.parameters import bounds
+from snn_ww.support.values import Count, Flag, Positive, array, expect
+
+__all__ = ["Competition", "GridPool", "KohonenMap", "Linear", "PlaceCells", "Relay", "SlowFeatures"]
+
+
+class Competing(Layer):
+    """Cells that inhibit each other through one interneuron, and learn by STDP."""
+
+    weights: np.ndarray = array("cells", "inputs", least=0, kw_only=True)
+
+    delay, competes, has_membranes, has_poisson_form = 0, True, True, True
+
+    @cached_property
+    def population(self) -> Population:
+        """Its weights on their sheet, as backends take them."""
+        raise NotImplementedError
+
+    def populations(self, inputs: int, coding: str) -> list[Cells]:
+        cells = self.width(inputs)
+        return [Cells("cells", cells, 1, fan_out=1), Cells("inhibition", 1, 1, fan_out=cells)]
+
+    def fan_in(self) -> int:
+        return len(self.weights)
+
+
+class Competition(Competing):
+    """A what layer: the cell whose weights have the best cosine with the input wins.
+
+    Parameters
+    ----------
+    cells : the number of cells.
+    threshold : the least cosine at which a cell fires.
+    margin : cells within this of the best cosine fire too, and pass on their lead over the
+        inhibition. With None only the winner fires, and its value is 1.
+    steps : the inputs that it learns from.
+    rate : its first and last learning rate.
+    weights : as (cells, inputs), once it is trained.
+    seen : the inputs that it has learned from so far.
+    """
+
+    cells: bounds.WhatCells = 190
+    threshold: bounds.Threshold = 0.6
+    margin: bounds.Margin | None = None
+    steps: bounds.LearningSteps = 100_000
+    rate: bounds.Rates = (0.1, 0.01)
+    seen: Count = 0
+
+    needs_unit_length = True
+
+    @property
+    def has_poisson_form(self) -> bool:  # type: ignore[override]
+        return self.margin is None
+
+    @cached_property
+    def population(self) -> Population:
+        return Population(self.name, self.weights, (1, self.cells), self.threshold)
+
+    def width(self, inputs: int) -> int:
+        return self.cells
+
+    def check(self, lengths: dict[str, int]) -> None:
+        super().check(lengths | {"cells": self.cells})
+
+    def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
+        x, activity = joined(sources), Activity()
+        # If only a GridPool listens, the backend runs the two together, which is much faster.
+        if self.margin is None or request != QUIET:
+            activity = backend.compete(self.population, x, sources[0].starts, self.margin, request)
+        return activity._replace(heard=x, fixations=sources[0].fixations)
+
+
+class KohonenMap(Competing):
+    """A sheet of cells, of which the one nearest to an image's code wins. Its neighbours learn too.
+
+    Parameters
+    ----------
+    shape : rows and columns. None is a square with a cell for every four training inputs.
+    epochs : the passes of `fit` over the inputs.
+    rate : its first and last learning rate.
+    sigma : the first and last width of the neighbourhood, in cells. None is a third of the longer
+        side, down to 0.01.
+    stream_length : the inputs over which `partial_fit` anneals.
+    growth : the map starts with one cell and adds more, up to `shape`, until its current input is
+        spread over about this many.
+    weights : as (cells, inputs), row by row, once it is trained.
+    seen : the inputs of a stream so far.
+    """
+
+    shape: bounds.MapShape | None = (30, 30)
+    epochs: bounds.Epochs = 10
+    rate: bounds.Rates = (1.0, 0.01)
+    sigma: bounds.Widths | None = None
+    stream_length: Positive | None = None
+    growth: bounds.MapCells | None = None
+    seen: Count = 0
+    growth_state: Growth | None = None
+
+    per_image = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        expect(self.shape or not self.growth, "the most rows and columns to grow to", "no shape")
+
+    @cached_property
+    def population(self) -> Population:
+        columns = self.shape[1] if self.shape else isqrt(len(self.weights))
+        return Population(self.name, self.weights, (-(-len(self.weights) // columns), columns))
+
+    def width(self, inputs: int) -> int:
+        return len(self.weights) or prod(self.shape or ())
+
+    def check(self, lengths: dict[str, int]) -> None:
+        super().check(lengths)
+        cells = len(self.weights)
+        room = prod(self.shape) if self.shape else isqrt(cells) ** 2
+        expect(self.growth or cells == room, f"a shape that holds {cells} cells", self.shape)
+        expect(bool(self.growth) == bool(self.growth_state), "growth with its state", "one of them")
+
+    def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
+        """A silent input never reaches the map: it has the winner -1, and infinite distances."""
+        x, count = joined(sources), min(request.matches, len(self.weights))
+        heard = x.any(axis=1) if sources[0].layer.can_be_silent else np.ones(len(x), bool)
+        rows = np.flatnonzero(heard)
+        shown = x if len(rows) == len(x) else x[rows]
+
+        def filled(found: np.ndarray, silent: Any) -> np.ndarray:
+            if len(rows) == len(x):
+                return found
+            whole = np.full((len(x), *found.shape[1:]), silent, found.dtype)
+            whole[rows] = found
+            return whole
+
+        activity = Activity(np.empty((0, len(self.weights)), np.float32), np.empty(0, int))
+        if len(rows) and (request.values or request.winners or request.spikes):
+            activity = backend.compete(self.population, shown, request=request)
+        distances = np.empty((0, len(self.weights)))
+        if len(rows) and (request.distances or count):
+            distances = backend.distances(self.population, shown, 0 if request.distances else count)
+        found: dict[str, Any] = {
+            "spikes": {role: s._replace(cycle=rows[s.cycle]) for role, s in activity.spikes.items()}
+        }
+        if request.values:
+            found["values"] = filled(activity.values, 0)
+        if request.winners:
+            found["winners"] = filled(activity.winners, -1)
+        if request.distances:
+            found["distances"] = filled(distances, np.inf)
+        if count:
+            cells, nearest = closest(distances, count)
+            found["matches"] = BestMatches(filled(cells, -1), filled(nearest, np.inf))
+        if activity.voltage is not None:
+            found["voltage"] = filled(activity.voltage, np.nan)
+        return Activity(heard=x, **found)
+
+
+class PlaceCells(Layer):
+    """The paper's where layer: a bank of learned Gaussian place fields for each what cell.
+
+    Each place cell passes on the largest share of its bank that it reached within the image.
+
+    Parameters
+    ----------
+    inputs : a `Competition` without a margin, which works at each fixation.
+    learning : "em" fits Gaussian mixtures, and "online" is Mahalanobis k-means, as streams use.
+    samples : the positions for each what cell in EM.
+    bank_size : the fields for each what cell in online learning.
+    saccades : take the object frame from so many random saccades, and not from every fixation.
+    fields : once it is trained, their `bank`, `count`, `mean` and `covariance`.
+    """
+
+    learning: bounds.WhereLearning = "em"
+    samples: bounds.Samples = 500
+    bank_size: bounds.BankSize = 5
+    saccades: bounds.Saccades | None = None
+    fields: PlaceFields = PlaceFields()
+
+    per_image, delay, output, reads_values = True, 2, "pool", False
+    has_membranes = has_poisson_form = True
+
+    @property
+    def trained(self) -> bool:
+        return len(self.fields) > 0
+
+    def width(self, inputs: int) -> int:
+        return len(self.fields) or inputs
+
+    def populations(self, inputs: int, coding: str) -> list[Cells]:
+        cells, normalised = len(self.fields), coding == "latency"
+        position = bounds.POSITION_SIDES[coding] ** 2
+        return [
+            Cells("position", position, -1, cells, per_fixation=True),
+            Cells("cells", cells, 0, 2 * normalised, per_fixation=True),
+            *[Cells("inhibition", inputs, 0, self.fan_in(), per_fixation=True)] * normalised,
+            Cells("pool", cells, at_arrival=True),
+        ]
+
+    def fan_in(self) -> np.ndarray:
+        return np.diff(self.fields.starts)
+
+    def check_sources(self, sources: Sequence[Layer]) -> None:
+        fits = len(sources) == 1 and isinstance(sources[0], Competition) and not sources[0].margin
+        expect(fits, "one input, a Competition without a margin", list(sources))
+
+    def positions(self, what: Activity, seed: int) -> np.ndarray:
+        """Each fixation's (row, column) in the object frame that the what layer's activity sets."""
+        assert what.fixations is not None
+        weight = what.winners >= 0
+        if self.saccades:
+            weight = retina.saccade(what.fixations, weight, self.saccades, seed)
+        return retina.object_positions(what.fixations, weight)
+
+    def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
+        [what] = sources
+        assert what.starts is not None
+        positions = self.positions(what, backend.seed)
+        return backend.pool(self.fields, what, positions, what.starts, request)
+
+
+class GridPool(Layer):
+    """The divergent where layer: a fixed grid of broad place fields for each what cell.
+
+    Each place cell sums its what cell's values over the image, and passes on the square root of
+    its share of all sums. The cells go position by position.
+
+    Parameters
+    ----------
+    inputs : a `Competition` with a margin, which works at each fixation.
+    grid : the place cells along each axis.
+    object_frame : whether positions are relative to the object, and not to the image.
+    length : of its code. Each of n branches takes 1 / sqrt(n), so that together they have 1.
+    """
+
+    grid: bounds.Grid = 4
+    object_frame: Flag = True
+    length: Annotated[float, Field(gt=0, le=1)] = 1.0
+
+    per_image, reads_values = True, False
+
+    def width(self, inputs: int) -> int:
+        return self.grid**2 * inputs
+
+    def populations(self, inputs: int, coding: str) -> list[Cells]:
+        position = Cells("position", self.grid**2, fan_out=inputs, per_fixation=True)
+        return [position, *super().populations(inputs, coding)]
+
+    def fan_in(self) -> int:
+        return self.grid**2
+
+    def check_sources(self, sources: Sequence[Layer]) -> None:
+        fits = len(sources) == 1 and isinstance(sources[0], Competition) and sources[0].margin
+        expect(fits, "one input, a Competition with a margin", list(sources))
+
+    def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
+        [what] = sources
+        assert what.fixations is not None
+        position = contrast.position_values(what.fixations, self.grid, bool(self.object_frame))
+        return backend.gather(self, what, position, request)
+
+
+class Linear(Layer):
+    """Fixed linear features w.x - rest of an image's code, as ON cells and then OFF cells.
+
+    Together they have unit length. Silence stays silence.
+
+    Parameters
+    ----------
+    weights : as (features, inputs), of either sign.
+    rest : for each feature, the input at which both of its cells are silent.
+    """
+
+    weights: np.ndarray = array("features", "inputs", kw_only=True)
+    rest: np.ndarray = array("features", kw_only=True)
+
+    per_image = unit_length = True
+
+    def width(self, inputs: int) -> int:
+        return 2 * len(self.weights)
+
+    def fan_in(self) -> int:
+        return 2 * len(self.weights)
+
+
+class SlowFeatures(Linear):
+    """A `Linear` layer that learns what varies much between images and little between views.
+
+    Parameters
+    ----------
+    features : how many to learn. A small training set may allow only fewer.
+    eye_movement : about the spread of the turn (radians), shear and stretch between two views.
+    neighbours : the nearest images that count as further views.
+    """
+
+    features: bounds.Features = 160
+    eye_movement: bounds.EyeMovement = 0.1
+    neighbours: bounds.Neighbours = 8
+
+    def width(self, inputs: int) -> int:
+        return 2 * (len(self.weights) or self.features)
+
+
+class Relay(Layer):
+    """One cell for each input cell, which holds its value and fires it again in the next cycle.
+
+    A `Network` puts these in by itself, wherever a layer cannot take its input as it comes.
+
+    Parameters
+    ----------
+    per_image : hold the largest value of an image's fixations, and fire once after the last.
+    unit_length : scale the values to the length 1.
+    """
+
+    per_image: bool = False
+    unit_length: bool = False
+
+    has_poisson_form = True
+
+    def hears_spikes(self, coding: str) -> bool:
+        return coding == "latency"

@@ -1,0 +1,147 @@
+"""Sensors: how an input becomes the values of cells. They work outside the spiking network."""
+
+from collections.abc import Sequence
+from dataclasses import field
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from snn_ww.network import contrast, retina
+from snn_ww.network.activity import Activity, Backend, Request
+from snn_ww.network.base import Cells, Layer, Names
+from snn_ww.parameters.bounds import Whitening, WindowSide
+from snn_ww.support.values import Count, expect
+
+__all__ = ["ContrastWindows", "Patches", "Vectors", "WholeImage", "Windows"]
+
+
+class Sensor(Layer):
+    """A layer whose values are computed, and then fired by input cells."""
+
+    inputs: Names = field(default=(), kw_only=True)
+
+    delay, has_poisson_form = 0, True
+
+    def populations(self, inputs: int, coding: str) -> list[Cells]:
+        return [Cells("cells", self.width(inputs), at_arrival=True)]
+
+    def hears_spikes(self, coding: str) -> bool:
+        return False
+
+    def check_sources(self, sources: Sequence[Layer]) -> None:
+        expect(not sources, "no inputs for a sensor", len(sources))
+
+
+class Windows(Sensor):
+    """An eye that fixates every pixel whose window is not blank, in reading order.
+
+    Each window is scaled to unit length. The image is padded with zeros.
+
+    Parameters
+    ----------
+    size : the side of a window, in pixels.
+    """
+
+    size: WindowSide = 5
+
+    unit_length = True
+
+    def width(self, inputs: int) -> int:
+        return self.size**2
+
+    def fixate(self, images: np.ndarray) -> retina.Fixations:
+        """The fixations on images of shape (n, height, width), with a row of values for each."""
+        return retina.fixate(images, self.size)
+
+    def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
+        fixations = self.fixate(sources[0].values)
+        return Activity(fixations.windows, fixations=fixations)
+
+
+class ContrastWindows(Windows):
+    """Windows less their mean, as ON cells and then OFF cells. A flat window is silent.
+
+    Parameters
+    ----------
+    size : the side of a window, in pixels.
+    whitening : the power of spatial frequency by which windows are sharpened.
+    """
+
+    size: Annotated[WindowSide, Field(ge=2)] = 5
+    whitening: Whitening = 1.0
+
+    def width(self, inputs: int) -> int:
+        return 2 * self.size**2
+
+    def fixate(self, images: np.ndarray) -> retina.Fixations:
+        return contrast.glimpse(images, self.size, self.whitening)
+
+
+class Patches(Sensor):
+    """Windows on a layer's activity: at each fixation, its values at the fixations around it.
+
+    A what layer on these combines neighbouring features, as a second convolution does. A row goes
+    through the neighbours in reading order, and has unit length.
+
+    Parameters
+    ----------
+    inputs : one layer that works at each fixation.
+    size : the side of a patch, in fixations.
+    spacing : the pixels from one of those fixations to the next.
+    """
+
+    inputs: Names = ()
+    size: WindowSide = 3
+    spacing: WindowSide = 2
+
+    unit_length = True
+
+    def width(self, inputs: int) -> int:
+        return self.size**2 * inputs
+
+    def check_sources(self, sources: Sequence[Layer]) -> None:
+        expect(len(sources) == 1, "one input", len(sources))
+
+    def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
+        seen, values = sources[0].fixations, np.pad(sources[0].values, ((0, 1), (0, 0)))
+        assert seen is not None
+        row_at = np.full((len(seen.starts) - 1, *seen.shape), -1)  # -1 is the row of zeros
+        row_at.flat[seen.spots] = np.arange(len(seen.pixels))
+        steps = self.spacing * (np.argwhere(np.ones((self.size,) * 2)) - self.size // 2)
+        reach = np.abs(steps).max()
+        row_at = np.pad(row_at, ((0, 0), (reach, reach), (reach, reach)), constant_values=-1)
+        image, around = seen.spots // np.prod(seen.shape), seen.pixels[:, None] + steps + reach
+        patches = values[row_at[image[:, None], around[..., 0], around[..., 1]]]
+        patches = patches.reshape(len(image), self.width(values.shape[1]))
+        patches /= np.maximum(np.linalg.norm(patches, axis=1, keepdims=True), 1e-30)
+        return Activity(patches, fixations=seen)
+
+
+class WholeImage(Sensor):
+    """One cell for each pixel, which all fire together. A blank image is silent.
+
+    Parameters
+    ----------
+    size : the number of cells, which training sets.
+    """
+
+    size: Count = 0
+
+    per_image = True
+
+    @property
+    def trained(self) -> bool:
+        return self.size > 0
+
+    def width(self, inputs: int) -> int:
+        return self.size
+
+    def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
+        return Activity(sources[0].values.reshape(-1, self.size))
+
+
+class Vectors(WholeImage):
+    """One cell for each column of a table. A row of zeros is an input like any other."""
+
+    can_be_silent = False

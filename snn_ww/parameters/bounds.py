@@ -1,0 +1,48 @@
+"""The bounds that an estimator's keyword and the field of a layer share."""
+
+from math import prod
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from snn_ww.support import limits
+from snn_ww.support.values import Positive
+
+POSITION_SIDES = {"latency": 10, "poisson": 18}
+"""Position cells along each axis of the object frame, in each coding."""
+
+
+def _not_too_many(shape: tuple[int, int]) -> tuple[int, int]:
+    if prod(shape) > limits.SHEET_CELLS:
+        raise ValueError(f"have at most {limits.SHEET_CELLS:,} cells")
+    return shape
+
+
+Rate = Annotated[float, Field(ge=1e-6, le=1)]
+Width = Annotated[float, Field(ge=1e-6, le=1e6)]
+Rates = tuple[Rate, Rate]
+Widths = tuple[Width, Width]
+
+ImageSide = Annotated[int, Field(ge=1, le=limits.IMAGE_SIDE)]
+PreprocessingMode = Literal["auto", "none", "drawing"]
+WindowSide = Annotated[int, Field(ge=1, le=63)]
+Whitening = Annotated[float, Field(ge=0, le=4)]
+
+WhatCells = Annotated[int, Field(ge=1, le=5000)]
+Threshold = Annotated[float, Field(ge=0, le=0.999)]
+Margin = Annotated[float, Field(ge=1e-3, le=1)]
+LearningSteps = Annotated[int, Field(ge=1, le=10_000_000)]
+
+WhereLearning = Literal["em", "online"]
+Samples = Annotated[int, Field(ge=1, le=100_000)]
+BankSize = Annotated[int, Field(ge=1, le=32)]
+Saccades = Annotated[int, Field(ge=1, le=1_000_000)]
+Grid = Annotated[int, Field(ge=1, le=16)]
+
+Features = Annotated[int, Field(ge=1, le=1000)]
+EyeMovement = Annotated[float, Field(ge=0, le=0.5)]
+Neighbours = Annotated[int, Field(ge=0, le=100)]
+
+MapShape = Annotated[tuple[Positive, Positive], AfterValidator(_not_too_many)]
+MapCells = Annotated[int, Field(ge=1, le=limits.SHEET_CELLS)]
+Epochs = Annotated[int, Field(ge=1, le=100_000)]

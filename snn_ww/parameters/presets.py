@@ -1,0 +1,66 @@
+"""The names that a command line offers, and each preset's keywords. This imports at once."""
+
+from typing import Any
+
+BACKENDS = ("event", "brian2", "brian2-runtime", "rate")
+
+_DIVERGENT: dict[str, Any] = {
+    "window": (5, 9),
+    "what_units": (160, 320),
+    "place_grid": (4, 3),
+    "threshold": 0.2,
+    "slow_features": 160,
+    "map_shape": None,
+    "epochs": 5,
+    "map_rate": (0.5, 0.05),
+    "map_sigma": (4.0, 0.01),
+    "voters": 6,
+}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {"labelling": "paper"},
+    "paper-fashion": {
+        "window": 6,
+        "what_units": 300,
+        "threshold": 0.4,
+        "where_learning": "online",
+        "place_cells": 32,
+        "epochs": 1,
+        "map_sigma": (2.5, 0.05),
+        "labelling": "paper",
+    },
+    "stream": {"where_learning": "online", "saccades": 100, "labelling": "paper"},
+    "poisson": {
+        "coding": "poisson",
+        "what_units": 96,
+        "what_windows": 50_000,
+        "what_rate": (0.05, 0.01),
+        "where_samples": 1000,
+        "map_shape": (24, 24),
+        "epochs": 2,
+        "map_rate": (0.5, 0.05),
+        "map_sigma": (3.0, 0.1),
+        "labelling": "paper",
+    },
+    "divergent": _DIVERGENT,
+    "divergent-fashion": _DIVERGENT
+    | {
+        "window": (3, 5),
+        "what_units": (128, 384),
+        "place_grid": (5, 4),
+        "margin": 0.3,
+        "whitening": 1.5,
+        "object_frame": False,
+        "eye_movement": 0.03,
+    },
+    "continual": {
+        "what_units": 128,
+        "place_grid": 5,
+        "threshold": 0.2,
+        "what_windows": 50_000,
+        "map_shape": (100, 50),
+        "growth": 200,
+        "epochs": 1,
+        "voters": 5,
+    },
+}

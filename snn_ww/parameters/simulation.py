@@ -1,0 +1,67 @@
+"""How a network is run: its backend, its coding and any perturbations."""
+
+from dataclasses import dataclass
+from math import isclose
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+
+from snn_ww.support.values import Count, Flag, Positive, validated
+
+PHASE = 0.01
+"""Seconds in one phase of the latency circuit: the input phase, or the ramp."""
+
+PERTURBATIONS = ("jitter", "inhibition_delay", "leak", "spike_loss", "dead_cells", "weight_bits")
+
+Presentation = Annotated[float, Field(ge=0.01, le=60)]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Simulation:
+    """How a model is run. Any of these may change after training. Times are in seconds."""
+
+    backend: Literal["event", "brian2", "brian2-runtime", "rate"] = "event"
+    coding: Literal["latency", "poisson"] = "latency"
+    dt: Annotated[float, Field(ge=1e-5, le=PHASE / 4)] = 1e-3
+    fixation_time: Presentation = 0.12
+    map_time: Presentation = 0.3
+    jitter: Annotated[float, Field(ge=0, le=PHASE)] = 0.0
+    inhibition_delay: Annotated[float, Field(ge=0, le=0.9 * PHASE)] = 0.0
+    leak: Annotated[float, Field(ge=0, le=200)] = 0.0
+    spike_loss: Annotated[float, Field(ge=0, le=1)] = 0.0
+    dead_cells: Annotated[float, Field(ge=0, le=0.99)] = 0.0
+    weight_bits: Annotated[int, Field(ge=1, le=32)] | None = None
+    random_state: Count | np.random.RandomState | None = None
+    n_jobs: Positive | Literal[-1] | None = None
+    verbose: Flag = False
+
+    def perturbations(self) -> list[str]:
+        """Names of the perturbations that are switched on."""
+        return [name for name in PERTURBATIONS if getattr(self, name)]
+
+    def unused(self) -> dict[str, str]:
+        """The parameters that the other ones leave without effect, each with the reason."""
+        if self.coding == "poisson":
+            return {}
+        return dict.fromkeys(("fixation_time", "map_time"), "in the latency coding")
+
+    def check(self) -> None:
+        """Raise ValueError for the first impossible parameter."""
+        validated(self)
+        whole_steps = {"the phase": PHASE, "inhibition_delay": self.inhibition_delay}
+        if self.coding == "poisson":
+            whole_steps = {"the synaptic delay": 1e-3}
+            whole_steps |= {"fixation_time": self.fixation_time, "map_time": self.map_time}
+        for name, seconds in whole_steps.items():
+            if not isclose(seconds / self.dt, round(seconds / self.dt)):
+                raise ValueError(f"dt must divide {name} ({seconds:g} s), got {self.dt:g}")
+        if self.perturbations() and (self.backend == "rate" or self.coding != "latency"):
+            raise ValueError(
+                f"{self.perturbations()[0]} needs the latency coding on a spiking backend, "
+                f"got coding={self.coding!r} on backend={self.backend!r}"
+            )
+
+
+INTACT = {name: getattr(Simulation, name) for name in PERTURBATIONS}
+"""The settings that switch every perturbation off."""

@@ -1,0 +1,146 @@
+"""A trained network as one Brian2 network, for users to inspect, change and run."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from snn_ww.backends import lif, make_backend
+from snn_ww.backends.brian import b2, holding
+from snn_ww.backends.brian import lif as lif_cells
+from snn_ww.backends.brian.holding import Built, Context
+from snn_ww.backends.brian.place import build_where
+from snn_ww.backends.brian.ports import Circuit, replay
+from snn_ww.backends.brian.race import build_race
+from snn_ww.network import Network, layers
+from snn_ww.network.activity import Activity
+from snn_ww.network.base import population_name
+from snn_ww.network.sensors import Sensor
+from snn_ww.parameters.simulation import Simulation
+from snn_ww.recording.populations import NO_SPIKES, groups_of
+from snn_ww.recording.recorder import observe
+from snn_ww.recording.timeline import Timeline
+
+
+def brian2_network(
+    network: Network, settings: Simulation, seed: int, x: np.ndarray, equations: dict[str, str]
+) -> Circuit:
+    """The network that presents the preprocessed inputs `x`, on the user's own Brian2 device.
+
+    The object frame needs a whole image's what spikes before the first position spike, so a first
+    pass on `event` provides the spikes of the input cells. Everything else happens in the network.
+    """
+    own = [layer for layer in network if not isinstance(layer, Sensor | layers.Relay)]
+    known = list({name: 0 for layer in own for name in (layer.label, layer.name)})
+    if unknown := [name for name in equations if name not in known]:
+        raise ValueError(f"equations must be for {', '.join(known)}, got {unknown[0]!r}")
+    if between := [p for p in settings.perturbations() if p not in ("leak", "inhibition_delay")]:
+        raise ValueError(f"expected no perturbation but leak or inhibition_delay, got {between[0]}")
+    membranes = {layer.name: equations.get(layer.name, equations.get(layer.label)) for layer in own}
+    on_event = copy(settings)
+    on_event.backend = "event"
+    coding: Any = make_backend(on_event, seed)
+    clock = b2.Clock(settings.dt * b2.second, name="steps")
+    wire = _latency if settings.coding == "latency" else _poisson
+    objects, steps = wire(
+        Timeline(network, coding, x), observe(network, coding, x), membranes, clock
+    )
+    return Circuit(objects, steps * clock.dt)
+
+
+def _latency(
+    timeline: Timeline, done: dict[str, Activity], membranes: dict[str, Any], clock: b2.Clock
+) -> tuple[list[b2.BrianObject], int]:
+    network, coding = timeline.network, timeline.backend
+    built: dict[str, Built] = {}
+    objects: list[b2.BrianObject] = []
+    groups = groups_of(network, "latency")
+    for layer in network:
+        own = {group.cells.role: group for group in groups if group.layer is layer}
+        replayed = {
+            role: replay(
+                population_name(layer.name, role),
+                group.cells.size,
+                group.spikes(network, done),
+                timeline.onsets(group, done),
+                clock,
+            )
+            for role, group in own.items()
+            if role == "position" or isinstance(layer, Sensor)
+        }
+        objects += replayed.values()
+        if isinstance(layer, Sensor):
+            built[layer.name] = Built(replayed.get("cells"), [])
+            continue
+        source, *others = (built[name] for name in layer.inputs)
+        if others:
+            source = holding.merged(f"{layer.name}_source", [source, *others])
+            objects += source.objects
+        per_image, cycle = network.timing(layer.name)
+        steps = timeline.readout_steps if per_image else timeline.fixation_steps
+        context = Context(
+            source,
+            coding.phase_steps,
+            steps // coding.cycle_steps + cycle,
+            membranes.get(layer.name),
+            replayed.get("position"),
+        )
+        built[layer.name] = _latency_layer(layer, network, context, coding)
+        objects += built[layer.name].objects
+    return objects, timeline.image_steps[-1]
+
+
+def _latency_layer(layer: Any, network: Network, context: Context, coding: Any) -> Built:
+    source = context.source.cells
+    if isinstance(layer, layers.PlaceCells):
+        banks, cycles = coding.banks(layer.fields), context.cycles
+        where = build_where(source, context.position, banks, cycles, layer.name, context.membrane)
+        return Built(where.pool, where.objects)
+    if not isinstance(layer, layers.Competing):
+        return holding.build(layer, context)
+    margin, when = getattr(layer, "margin", None), {}
+    if isinstance(layer, layers.KohonenMap):  # its ramp would make a cell fire in every cycle
+        silent = network[layer.inputs[0]].can_be_silent
+        when = {"needs_input": True} if silent else {"awake": context.cycles}
+    race, lag = coding.race(layer.population, margin)
+    cells = build_race(source, race, membrane=context.membrane, **when)
+    return Built(cells.cells, cells.objects, cells.interneurons, lag if margin else None)
+
+
+def _poisson(
+    timeline: Timeline, done: dict[str, Activity], membranes: dict[str, Any], clock: b2.Clock
+) -> tuple[list[b2.BrianObject], int]:
+    """Counts are pooled outside the network, so each layer's inputs follow each other from time 0."""
+    network, coding = timeline.network, timeline.backend
+    built: dict[str, b2.NeuronGroup] = {}
+    objects: list[b2.BrianObject] = []
+    longest = 0
+    for layer in network:
+        activity, membrane = done[layer.name], membranes.get(layer.name) or lif_cells.MEMBRANE
+        if isinstance(layer, layers.Competing):
+            x, steps = activity.heard, coding.steps(layer.population)  # type: ignore[attr-defined]
+            source = network[layer.inputs[0]]
+            name = population_name(source.name, source.output)
+            name = f"{layer.name}_source" if name in built or layer.inputs[1:] else name
+            spikes = activity.spikes.get("input", NO_SPIKES)
+            built[name] = lif_cells.input_cells(
+                name, x.shape[1], spikes, len(x), steps, clock, False
+            )
+            stimuli = lif.Stimuli.of(layer.population, x, steps)
+            cells = lif_cells.build_population(
+                built[name], layer.population, stimuli, membrane=membrane
+            )
+            built[layer.name], longest = cells.cells, max(longest, len(x) * steps)
+            objects += [built[name], *cells.objects]
+        elif isinstance(layer, layers.PlaceCells):
+            name, steps = population_name(layer.name, "position"), coding.cycle_steps
+            cycles, spikes = len(activity.winners), activity.spikes["position"]
+            position = lif_cells.input_cells(
+                name, lif.POSITION_SIDE**2, spikes, cycles, steps, clock, False
+            )
+            what = built[layer.inputs[0]]
+            places = lif_cells.build_places(
+                what, position, layer.fields, steps, layer.name, membrane
+            )
+            objects += [position, *places[1]]
+    return objects, longest

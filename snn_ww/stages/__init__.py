@@ -1,1 +1,0 @@
-"""The stages of a model and their training, written once for every backend."""

@@ -1,0 +1,1 @@
+"""All that a model has learned, and its file. See docs/storage.md."""
