@@ -3,6 +3,7 @@
 import csv
 import shlex
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from simulations.experiments.labels import label_budgets
 from snn_ww import SpikingSOM, load
 from snn_ww.evaluation import label_draws
 from snn_ww.network.spikes import BestMatches, closest
-from snn_ww.readout.links import ballots
+from snn_ww.readout.links import votes_of
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +36,7 @@ def test_two_labels_at_the_far_tips_name_both_moons(moons):
     model, x, y, tips = moons
     assert copy(model).label(x[tips], y[tips]).score(x, y) > 0.99
     unlinked = copy(model)
-    del unlinked.readout_.links
+    unlinked.readout_ = replace(model.readout_, links=None)
     assert unlinked.label(x[tips], y[tips]).score(x, y) < 0.9
     np.testing.assert_allclose(
         unlinked.link(x).readout_.links.strength, model.readout_.links.strength, rtol=1e-4
@@ -54,12 +55,12 @@ def test_every_backend_votes_alike(moons, name):
 
 
 @given(st.lists(st.sampled_from([0.0, 0.5, 0.7, 2.0]), min_size=1, max_size=9), st.integers(1, 12))
-def test_a_ballot_sums_to_one_and_favours_earlier_cells(distances, count):
+def test_a_vote_sums_to_one_and_favours_earlier_cells(distances, count):
     row = np.array([distances])
-    vote = ballots(closest(row, count), len(distances)).toarray()[0]
+    vote = votes_of(closest(row, count), len(distances)).toarray()[0]
     assert vote.sum() == pytest.approx(1) and vote.min() >= 0
     assert row[0, vote.argmax()] == row.min()
-    assert ballots(BestMatches(np.full((1, 2), -1), np.full((1, 2), np.inf)), 3).nnz == 0
+    assert votes_of(BestMatches(np.full((1, 2), -1), np.full((1, 2), np.inf)), 3).nnz == 0
 
 
 def test_one_label_each_does_not_force_unequal_classes_to_one_size():
