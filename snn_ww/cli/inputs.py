@@ -14,7 +14,7 @@ from snn_ww.data.folders import read_folder
 from snn_ww.data.images import numbered
 from snn_ww.data.listing import find_part_folders
 from snn_ww.data.pictures import SUFFIXES
-from snn_ww.data.reader import existing, read_labels, read_parts, read_path
+from snn_ww.data.reader import existing, read_parts, read_path, with_labels
 from snn_ww.data.sampling import fair_order
 from snn_ww.estimators import WhatWhereSOM, load
 from snn_ww.support.checks import require
@@ -47,7 +47,7 @@ def open_images(
         if has_folders:
             return _part(load_dataset(source, label_file, shape), part)
     found = _part(load_dataset(source, None, shape), part)
-    return replace(found, labels=read_labels(label_file, found.names)) if label_file else found
+    return with_labels(found, label_file) if label_file else found
 
 
 def _part(data: Dataset, part: str) -> ImageSet:

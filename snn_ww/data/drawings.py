@@ -1,82 +1,84 @@
 """A drawing or a scan, cleaned and centred like a model's training images."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import ndimage
 
 from snn_ww.data import geometry
+from snn_ww.data.arrays import Shape
 from snn_ww.data.images import SEVERAL
 from snn_ww.data.ink import is_several, isolate, subtract_background
+from snn_ww.data.pixels import invert
 from snn_ww.data.ruling import erase_ruling
-
-if TYPE_CHECKING:
-    from snn_ww.data.preprocessing import Preprocessing
 
 _LONGEST_CLEANED = 1024
 _SMALLEST_FIGURE = 8
 """Side, in pixels, below which a mark in a drawing of the working size is not enlarged."""
 
 
-def read_drawing(image: np.ndarray, form: "Preprocessing") -> tuple[np.ndarray, list[str]]:
-    """Return a grey image (h, w) in 0..1 as an object on 0 of `form.shape`, and the steps taken."""
-    blank, fits = np.zeros(form.shape, np.float32), image.shape == form.shape
-    strokes, margin = form.stroke is not None, form.framing != "edge"
+def read_drawing(
+    image: np.ndarray,
+    shape: Shape,
+    margin: bool,
+    box: float | None,
+    stroke: float | None,
+    composite: bool,
+) -> tuple[np.ndarray, list[str]]:
+    """Return a grey image (h, w) in 0..1 as an object on 0 of `shape`, and the steps taken.
+
+    The other arguments describe the training images, as the fields of `Preprocessing` do.
+    """
+    fits, strokes = image.shape == shape, stroke is not None
+    is_single = strokes and not composite
+    for dark in (False, True) if fits else ():
+        ink = invert(image) if dark else image
+        if _is_clean(ink, margin, box if strokes else None) and not (is_single and is_several(ink)):
+            return ink, ["inverted"] * dark
     whole = subtract_background(geometry.shrink(image, _LONGEST_CLEANED), margin)
-    steps = ["inverted"] * whole.dark
-    # Rounded to 16 bits, a negative gives its original exactly.
-    untouched = np.rint(np.maximum(whole.ink, 0) * 65535) / np.float32(65535) if fits else blank
-    if strokes and _is_one_figure(untouched) and not _is_out_of_scale(untouched, form.box or 1):
-        return untouched, steps
-    page = erase_ruling(whole) if margin and not form.composite else whole
-    steps += ["lines erased"] * (page is not whole)
-    is_page = page is not whole or image.size > 4 * math.prod(form.shape)
-    ink = isolate(page, strokes, is_page)
-    if not ink.any():
-        return blank, ["blank"]
-    if strokes and not form.composite and is_several(ink):
-        return blank, [SEVERAL]
-    if fits and page is whole and not page.ink[~ndimage.maximum_filter(ink > 0, 5)].any():
-        ink = untouched
-    else:
-        steps.append("cleaned")
-    if form.box is not None and (not fits or (strokes and _is_out_of_scale(ink, form.box))):
-        return _frame(ink, form, form.box), [*steps, "centred"]
+    page = erase_ruling(whole) if margin and not composite else whole
+    ink = isolate(page, strokes, is_page=page is not whole or image.size > 4 * math.prod(shape))
+    if not ink.any() or (is_single and is_several(ink)):
+        return np.zeros(shape, np.float32), [SEVERAL if ink.any() else "blank"]
+    steps = ["inverted"] * whole.dark + ["lines erased"] * (page is not whole) + ["cleaned"]
+    if box and (not fits or (strokes and not _is_to_scale(max(geometry.extent(ink)), shape, box))):
+        return _frame(ink, shape, box, stroke), [*steps, "centred"]
     if fits:
         return ink, steps
     size = np.array(ink.shape)
-    return geometry.place(ink, form.shape, (form.shape / size).min(), size / 2), [*steps, "resized"]
+    return geometry.place(ink, shape, (shape / size).min(), size / 2), [*steps, "resized"]
 
 
-def _is_one_figure(ink: np.ndarray) -> bool:
-    """Tell whether all the ink hangs together, clear of the edge, so that none is stray."""
-    return not geometry.border(ink).any() and ndimage.label(ink, np.ones((3, 3)))[1] == 1
+def _is_clean(ink: np.ndarray, margin: bool, box: float | None) -> bool:
+    """Tell whether an image lies on a background of exactly 0, as far as the training images do."""
+    if not ink.any():
+        return False
+    if box:
+        side = max(span.stop - span.start for span in geometry.bounds(ink > 0))
+        return side < max(ink.shape) and _is_to_scale(side, ink.shape, box)
+    return not (geometry.border(ink).any() if margin else np.median(geometry.rim(ink)))
 
 
-def _is_out_of_scale(ink: np.ndarray, box: float) -> bool:
-    """Tell whether an object is far larger or smaller than the share `box` of its frame."""
-    side = max(geometry.extent(ink))
-    too_small = _SMALLEST_FIGURE <= side < 0.8 * box * min(ink.shape)
-    return too_small or side > 1.15 * box * max(ink.shape)
+def _is_to_scale(side: int, shape: tuple[int, ...], box: float) -> bool:
+    """Tell whether an object takes up about the share `box` of its frame, or is a mere mark."""
+    return side < _SMALLEST_FIGURE or 0.8 * box * min(shape) <= side <= 1.15 * box * max(shape)
 
 
-def _frame(ink: np.ndarray, form: "Preprocessing", box: float) -> np.ndarray:
+def _frame(ink: np.ndarray, shape: Shape, box: float, stroke: float | None) -> np.ndarray:
     """Return an object on a background of 0, scaled to `box` and centred."""
-    frame = np.array(form.shape)
+    frame = np.array(shape)
     ink = ink[geometry.bounds(ink > 0)]
-    if form.stroke is not None:
+    if stroke is not None:
         size, width = max(geometry.extent(ink)), geometry.brush_width(ink)
-        if width < 0.55 * form.stroke * size:
-            ink = geometry.thicken(ink, (form.stroke * size - width) / (1 - form.stroke))
+        if width < 0.55 * stroke * size:
+            ink = geometry.thicken(ink, (stroke * size - width) / (1 - stroke))
     rows, columns = geometry.bounds(ink > geometry.OUTLINE * ink.max())
     start, stop = np.array([rows.start, columns.start]), np.array([rows.stop, columns.stop])
     zoom = box * (frame / (stop - start)).min()
     # The centre of mass goes to the middle, as far as that keeps the object in the frame.
     half = frame / zoom / 2
     centre = np.clip(geometry.centre_of_mass(ink), stop - half, start + half)
-    placed = geometry.place(ink, form.shape, zoom, centre)
-    if form.stroke is not None:
+    placed = geometry.place(ink, shape, zoom, centre)
+    if stroke is not None:
         placed /= placed.max()
         placed[placed < 0.02] = 0
     return placed

@@ -76,24 +76,21 @@ def with_table(found: ImageSet, table: Path) -> ImageSet:
 
 
 def _is_label_table(path: Path, index: NameIndex) -> bool:
-    """Tell whether a table holds labels. One that lists the images must say that it does."""
+    """Tell whether a table holds labels. If it has a header, that or its name must say so."""
     is_named = "label" in path.name.lower()
     try:
         rows = [cells for _, cells in tables.read_rows(path)]
     except ValueError:
         return is_named
-    if "predict" in path.name.lower() or any(
-        set(cells) >= _PREDICTIONS for cells in rows[: tables.HEAD]
-    ):
+    head = rows[: tables.HEAD]
+    if "predict" in path.name.lower() or any(set(cells) >= _PREDICTIONS for cells in head):
         return False
-    if is_named:
+    listing = (any(is_picture_name(t) or index.find(t) for t in r) for r in rows if len(r) > 1)
+    if is_named or next(listing, False):  # The first row names an image, so there is no header.
         return True
-    texts = (text for cells in rows if len(cells) > 1 for text in cells)
-    if not any(is_picture_name(text) or index.find(text) for text in texts):
-        return False
-    if not any(map(tables.label_columns, rows[: tables.HEAD])):
+    if (lists_images := any(listing)) and not any(map(tables.label_columns, head)):
         raise ValueError(f"{path} lists the images, but has no column headed 'label'; {_PASS_IT}")
-    return True
+    return lists_images
 
 
 def _check_one_level(folder: Path, paths: list[list[str]]) -> None:

@@ -10,16 +10,16 @@ OUTLINE = 0.25
 """The share of an object's peak at which its outline is taken."""
 
 
-def border(images: np.ndarray, depth: int = 1) -> np.ndarray:
-    """Return the pixels within `depth` of the edge, along the last axis, for one image or many."""
-    sides = images[..., depth:-depth, :]
-    strips = (
-        images[..., :depth, :],
-        images[..., -depth:, :],
-        sides[..., :depth],
-        sides[..., -depth:],
-    )
-    return np.concatenate([strip.reshape(*images.shape[:-2], -1) for strip in strips], axis=-1)
+def border(images: np.ndarray) -> np.ndarray:
+    """Return the pixels of the edge, along the last axis, for one image or many."""
+    sides = images[..., 0, :], images[..., -1, :], images[..., 1:-1, 0], images[..., 1:-1, -1]
+    return np.concatenate(sides, axis=-1)
+
+
+def rim(image: np.ndarray) -> np.ndarray:
+    """Return the pixels of the edge, in which the four corners weigh as much as all the rest."""
+    edge = border(image)
+    return np.append(edge, image[[0, 0, -1, -1], [0, -1, 0, -1]].repeat(len(edge) // 4))
 
 
 def bounds(mask: np.ndarray) -> tuple[slice, slice]:

@@ -1,6 +1,7 @@
 """What the readers return: collections of images that can be sliced without decoding them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,3 +79,12 @@ class ImageSet:
 def numbered(images: Images, labels: np.ndarray | None = None) -> ImageSet:
     """Return images named by their position, from "0"."""
     return ImageSet(images, [str(i) for i in range(len(images))], labels)
+
+
+@contextmanager
+def named(place: object) -> Iterator[None]:
+    """Start the message of any ValueError with the file or the image that it is about."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from error

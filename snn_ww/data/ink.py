@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from snn_ww.data.geometry import OUTLINE, border, bounds, stroke_width
+from snn_ww.data.geometry import OUTLINE, border, bounds, rim, stroke_width
 
 _FAINTEST = 0.04
 """Contrast, of the full range, below which a page is blank."""
@@ -38,13 +38,11 @@ def subtract_background(image: np.ndarray, margin: bool) -> Page:
         # The median deviation of paper that is clipped at white is 0, so look a little higher.
         noise = _quantile(np.abs(ink[np.abs(ink) <= 3 * _GRAIN]), 0.6) / 0.84
     else:
-        edge = border(image)
-        rim = np.append(edge, image[[0, 0, -1, -1], [0, -1, 0, -1]].repeat(len(edge) // 4))
-        level = _quantile(rim, 0.5)
+        level = _quantile(edge := rim(image), 0.5)
         ink = image - np.float32(level)
         # Soft ink that reaches the edge is no grain: unlike grain, it changes slowly.
         steps = np.abs(np.diff(image, axis=0, append=image[-1:]))
-        noise = min(_quantile(np.abs(rim - level), 0.5) / 0.67, _quantile(steps, 0.5) / 0.95)
+        noise = min(_quantile(np.abs(edge - level), 0.5) / 0.67, _quantile(steps, 0.5) / 0.95)
     # Cubes weigh the far side of the histogram, where the ink is.
     dark = bool(np.sum(ink * ink * ink, dtype=float) < 0)
     return Page(-ink if dark else ink, noise, dark)

@@ -93,10 +93,20 @@ def join_by_position(ids: list[str], values: list[Any], place: str, is_index: bo
     return values
 
 
-def join_series(series: Any, names: Sequence[str]) -> list[Any] | None:
-    """Return a pandas Series' label for each image, or None if its index holds no ids."""
+def join_series(series: Any, names: Sequence[str], images: Any) -> list[Any] | None:
+    """Return a pandas Series' label for each image, or None if its index holds no ids.
+
+    `images` is what the images were given as. The index of a data frame of pixels holds their ids.
+    """
     ids, place = list(map(str, series.index)), "the index of the labels"
-    values = as_labels(series, len(ids)).tolist()
+    values: list[Any] = as_labels(series, len(ids)).tolist()
+    if hasattr(images, "iloc"):
+        if series.index.equals(images.index):
+            return values
+        if set(series.index) == set(images.index):
+            return list(as_labels(series.loc[images.index], len(names)))
+        if not is_picture_name(names[0]):
+            names = list(map(str, images.index))
     if are_positions(ids):
         return None
     if are_positions(names):

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+import warnings
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -81,9 +82,16 @@ def labels_from_cells(cells: list[str], source: str) -> np.ndarray:
     """Return a table's column as labels. Among whole numbers, "7.0" is 7 and "NA" is no label."""
     numbers = {cell: whole_number(cell) for cell in set(cells) if not is_missing(cell)}
     if numbers and None not in numbers.values():
-        return labels_from_names([str(numbers.get(cell, "")) for cell in cells], source)
-    if unclear := _MISSING_OR_CLASS.intersection(cells):
+        cells = [str(numbers.get(cell, "")) for cell in cells]
+    elif unclear := _MISSING_OR_CLASS.intersection(cells):
         raise _class_or_none(source, min(unclear))
+    # Beside only 0 and 1, or beside other negative numbers, -1 is as likely to be a class.
+    classes = set(cells) - {"", "-1"}
+    if "-1" in cells and classes - {"0", "1"} and not any(name[0] == "-" for name in classes):
+        warnings.warn(
+            f"{source}: -1 is read as no label; if it is a class, rename it", stacklevel=2
+        )
+        cells = ["" if cell == "-1" else cell for cell in cells]
     return labels_from_names(["" if _ERROR_CELL.fullmatch(c) else c for c in cells], source)
 
 

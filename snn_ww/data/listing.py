@@ -14,7 +14,7 @@ PARTS = {
 """The part of a data set that each name stands for."""
 
 _NOT_DATA = (".", "__MACOSX", "@eaDir", "~$")
-_UNREADABLE = (".heic", ".heif", ".avif", ".jfif", ".jp2", ".jxl", ".dcm")
+_UNREADABLE = (".heic", ".heif", ".avif", ".jp2", ".jxl", ".dcm")
 
 
 def list_images(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> list[str]:

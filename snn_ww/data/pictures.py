@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from snn_ww.data.arrays import check_channels
-from snn_ww.data.images import ImageSet, LazyImages, Picture, Prepared
+from snn_ww.data.images import ImageSet, LazyImages, Picture, Prepared, named
 from snn_ww.data.pixels import check_pixels, flatten, to_grey, to_unit
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
+SUFFIXES = tuple(".png .jpg .jpeg .jfif .tif .tiff .bmp .gif .webp .pgm .ppm".split())  # noqa: SIM905
 
 _LONGEST_DECODED = 2048
 """A JPEG is decoded at a half, a quarter or an eighth of its size if that leaves this side."""
@@ -43,7 +43,7 @@ def read_pictures(items: Sequence[Any]) -> ImageSet:
             item.load()
         else:
             item = item if isinstance(item, Picture | Prepared) else np.asarray(item)
-            try:
+            with named(f"image {index}"):
                 if item.ndim not in (2, 3):
                     raise ValueError(
                         "expected shape (height, width) or (height, width, channels), "
@@ -51,8 +51,6 @@ def read_pictures(items: Sequence[Any]) -> ImageSet:
                     )
                 check_channels(np.atleast_3d(item).shape[2], item.shape)
                 check_pixels(item)
-            except ValueError as error:
-                raise ValueError(f"image {index}: {error}") from error
         pictures.append(item)
     images = LazyImages(partial(_decode, pictures), np.arange(len(pictures)))
     return ImageSet(images, names, None)

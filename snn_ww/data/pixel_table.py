@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from snn_ww.data.arrays import Shape, images_from_rows, square_shape
-from snn_ww.data.images import ImageSet, numbered
+from snn_ww.data.images import ImageSet, named, numbered
 from snn_ww.data.labels import as_id, labels_from_cells, whole_number
 from snn_ww.data.tables import (
     Row,
@@ -56,16 +56,12 @@ def read_pixel_table(path: Path, shape: Shape | None = None, labelled: bool = Tr
     values = np.stack(parsed)
     if is_open:
         start, end = (texts[column] for column in candidates)
-        if _label_is_first(path, start, end, values):
-            values = np.column_stack([values, _parse(end, f"{path}, last column")])
-            candidates = candidates[:1]
-        else:
-            values = np.column_stack([_parse(start, f"{path}, first column"), values])
-            candidates = candidates[1:]
-    try:
+        is_first = _label_is_first(path, start, end, values)
+        corner = _parse(end if is_first else start, str(path))
+        values = np.column_stack([values, corner] if is_first else [corner, values])
+        candidates = [candidates[0 if is_first else 1]]
+    with named(path):
         images = images_from_rows(values, shape)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
     found = ImageSet(images, list(map(as_id, texts[ids[0]])), None) if ids else numbered(images)
     if not (labelled and candidates):
         return found

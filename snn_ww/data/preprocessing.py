@@ -47,7 +47,8 @@ class Preprocessing(Value):
     dark_ink
         Whether the training objects are darker than their background. Arrays are then inverted.
     paper
-        The training background's grey level in 0..1, after any inversion. In arrays it becomes 0.
+        The grey level in 0..1 that the training background and its grain stay below, after any
+        inversion. In arrays it becomes 0.
     composite
         Whether the training drawings are themselves boxes, or several figures side by side.
     mode
@@ -78,10 +79,9 @@ class Preprocessing(Value):
 
         shape = None if image_shape is None else _working_shape(image_shape)
         images = training_images(images, shape)
-        form = cls(**survey(images, shape, crops=mode != "none"), mode=mode)
-        is_stimulus = (first := images[0]).shape == form.shape and not isinstance(first, Picture)
-        if mode == "auto" and form.framing == "margin" and is_stimulus:
-            shown = form.apply_with_notes(images[:: len(images) // 32 + 1])[0]
+        learned = cls(**survey(images, shape, tidies=mode != "none"), mode=mode)
+        if mode == "auto" and learned.framing == "margin" and learned._is_stimulus(images[0]):
+            shown = learned.apply_with_notes(images[:: len(images) // 32 + 1])[0]
             if np.mean(geometry.border(shown) > 0) > 0.1:
                 warnings.warn(
                     "the training arrays have a grainy or uneven background, which the network "
@@ -89,7 +89,7 @@ class Preprocessing(Value):
                     'preprocess="none" if this is intended',
                     stacklevel=2,
                 )
-        return form
+        return learned
 
     def open(self, X: Any) -> Images:
         """Return the images of any source that `read_images` takes, to be sliced for `apply`."""
@@ -119,33 +119,38 @@ class Preprocessing(Value):
             images = self.open(images)
         if isinstance(images, np.ndarray) and images.shape[1:] == self.shape:
             if isinstance(images, Prepared):
-                return np.clip(images, 0, 1, dtype=np.float32).view(Prepared), ["none"] * len(
-                    images
-                )
+                pixels = np.clip(images, 0, 1, dtype=np.float32)
+                return pixels.view(Prepared), ["none"] * len(images)
             if self.mode != "drawing":
                 pixels = self._stimuli(to_unit(images, self.levels))
-                return pixels.view(Prepared), ["inverted" if self.dark_ink else "none"] * len(
-                    images
-                )
+                note = "inverted" if self.dark_ink else "none"
+                return pixels.view(Prepared), [note] * len(images)
         pixels, notes = np.zeros((len(images), *self.shape), np.float32), []
         for index, image in enumerate(images):
             pixels[index], steps = self._one(image)
             notes.append("; ".join(steps) or "none")
         return pixels.view(Prepared), notes
 
+    def _is_stimulus(self, image: np.ndarray) -> bool:
+        if self.mode == "auto":
+            return image.shape == self.shape and not isinstance(image, Picture)
+        return self.mode == "none"
+
     def _one(self, image: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """Return one image in the working form, and the steps that brought it there."""
         from snn_ww.data.drawings import read_drawing
 
-        is_array, fits = not isinstance(image, Picture), image.shape == self.shape
+        fits = image.shape == self.shape
         if isinstance(image, Prepared) and fits:
             return np.clip(image, 0, 1), []
-        unit = to_unit(image, None if isinstance(image, Picture | Prepared) else self.levels)
-        if self.mode == "drawing" or (self.mode == "auto" and not (is_array and fits)):
+        is_unit = isinstance(image, Picture | Prepared)
+        unit = np.asarray(image, np.float32) if is_unit else to_unit(image, self.levels)
+        if not self._is_stimulus(image):
             if unit.min() == unit.max():
                 return np.zeros(self.shape, np.float32), ["blank"]
             if self.framing != "full" or self.mode == "drawing":
-                return read_drawing(unit, self)
+                margin = self.framing != "edge"
+                return read_drawing(unit, self.shape, margin, self.box, self.stroke, self.composite)
         pixels = self._stimuli(geometry.resize(unit, self.shape)[np.newaxis])[0]
         return pixels, ["inverted"] * self.dark_ink + ["resized"] * (not fits)
 
@@ -154,10 +159,9 @@ class Preprocessing(Value):
         if self.dark_ink:
             unit = invert(unit)
         if self.mode == "auto" and self.framing != "full":
-            suspects = unit[
-                unit[:, [0, 0, -1, -1], [0, -1, 0, -1]].min(axis=1) > (1 + self.paper) / 2
-            ]
-            if len(suspects) and (geometry.border(suspects > 0.5).mean(axis=1) > 2 / 3).any():
+            corners = unit[:, [0, 0, -1, -1], [0, -1, 0, -1]]
+            suspects = unit[corners.min(axis=1) > (1 + self.paper) / 2]
+            if (geometry.border(suspects > 0.5).mean(axis=1) > 2 / 3).any():
                 found, trained = ("dark", "light") if self.dark_ink else ("light", "dark")
                 warnings.warn(
                     f"an array has a {found} background, and the training images had a {trained} "

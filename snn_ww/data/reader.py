@@ -13,7 +13,7 @@ from snn_ww.data import pictures
 from snn_ww.data.arrays import Shape, as_shape, images_from_array, images_from_rows
 from snn_ww.data.folders import read_folder
 from snn_ww.data.idx import find_idx_files, read_idx
-from snn_ww.data.images import Images, ImageSet, LazyImages, numbered
+from snn_ww.data.images import Images, ImageSet, LazyImages, named, numbered
 from snn_ww.data.joining import is_picture_name, join_series
 from snn_ww.data.label_table import read_label_table
 from snn_ww.data.labels import as_labels
@@ -76,9 +76,7 @@ def as_images(X: Any, shape: Sequence[int] | None = None) -> Images:
         if len(X) == 0:
             raise ValueError("expected at least one image, got none")
         return X
-    if pictures.is_pillow(X):
-        return pictures.read_pictures([X]).images
-    if _is_picture_list(X):
+    if _is_picture_list(X := [X] if pictures.is_pillow(X) else X):
         return pictures.read_pictures(list(X)).images
     return images_from_array(_as_array(X), shape)
 
@@ -95,44 +93,25 @@ def _as_array(X: Any) -> np.ndarray:
     return array
 
 
-def read_labels(labels: Any, names: Sequence[str]) -> np.ndarray:
-    """Return a label for each of the images in `names`, from a sequence or a file."""
-    return _read_labels(labels, names, None)[0]
-
-
-def with_labels(found: ImageSet, labels: Any, source: Any) -> ImageSet:
+def with_labels(found: ImageSet, labels: Any, source: Any = None) -> ImageSet:
     """Return the images that were read from `source`, with `labels` in place of their own."""
-    values, origin = _read_labels(labels, found.names, source)
-    return replace(found, labels=values, label_source=origin)
-
-
-def _read_labels(labels: Any, names: Sequence[str], source: Any) -> tuple[np.ndarray, str]:
-    """Return the labels, and a phrase that says where they came from."""
-    origin = "the labels given"
+    names, origin, is_joined = found.names, "the labels given", False
     if isinstance(labels, str | os.PathLike):
         if is_table(path := existing(labels)):
-            return read_label_table(path, names)
+            return ImageSet(found.images, names, *read_label_table(path, names))
         labels, origin = _read_array(path), str(path)
-    elif hasattr(labels, "iloc"):
-        if hasattr(source, "iloc") and set(source.index) == set(labels.index):
-            labels = labels if labels.index.equals(source.index) else labels.loc[source.index]
-            return as_labels(labels, len(names)), origin
-        if hasattr(source, "iloc") and not is_picture_name(names[0]):
-            names = list(map(str, source.index))
-        if (joined := join_series(labels, names)) is not None:
-            return as_labels(joined, len(names)), origin
-    if isinstance(source, str | os.PathLike) and existing(source).is_dir():
+    elif hasattr(labels, "iloc") and (joined := join_series(labels, names, source)) is not None:
+        labels, is_joined = joined, True
+    if not is_joined and isinstance(source, str | os.PathLike) and is_picture_name(names[0]):
         # People list a folder in either order, so labels without names are safe only if both agree.
-        for earlier, later in pairwise(names if is_picture_name(names[0]) else ()):
+        for earlier, later in pairwise(names):
             if earlier > later:
                 raise ValueError(
                     f"{source}: {earlier} may come before or after {later}, so labels without "
                     "names could be in either order; pass a table of file names and labels"
                 )
-    try:
-        return as_labels(labels, len(names)), origin
-    except ValueError as error:
-        raise ValueError(f"{origin}: {error}") from error
+    with named(origin):
+        return ImageSet(found.images, names, as_labels(labels, len(names)), origin)
 
 
 def read_parts(path: Path, shape: Shape | None, labelled: bool = True) -> dict[str, ImageSet]:
@@ -151,14 +130,12 @@ def read_parts(path: Path, shape: Shape | None, labelled: bool = True) -> dict[s
     if path.suffix.lower() != ".npz":
         return {}
     arrays = read_npz(path, labelled)
-    try:
+    with named(path):
         parts = {
             part: read_images(array, arrays.get((part, "labels")), shape)
             for (part, role), array in arrays.items()
             if role == "images"
         }
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
     return {part: replace(found, label_source=str(path)) for part, found in parts.items()}
 
 
@@ -194,12 +171,10 @@ def read_path(path: Path, shape: Shape | None, labelled: bool) -> ImageSet:
     if is_table(path):
         return read_pixel_table(path, shape, labelled)
     array = _read_array(path)
-    try:
+    with named(path):
         if array.ndim == 1 and path.suffix.lower() != ".npy":
             raise ValueError(f"expected images, got a list of {len(array)} values, like labels")
         return numbered(images_from_array(array, shape))
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
 
 
 def _read_array(path: Path) -> np.ndarray:

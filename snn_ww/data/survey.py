@@ -20,6 +20,8 @@ _DRAWING_SHAPE = (28, 28)
 _DRAWING_BOX = 20 / 28
 _DRAWING_STROKE = 0.12
 _PICTURE_SIDE = 64
+_BLACK = 0.02
+"""The grey level up to which a background is black."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,12 @@ class _Look:
     composite: bool = False  # whether it would be taken for several figures, or for an empty box
 
 
-def survey(images: Images, shape: Shape | None, crops: bool = True) -> dict[str, Any]:
+def survey(images: Images, shape: Shape | None, tidies: bool) -> dict[str, Any]:
     """Return the fields of the `Preprocessing` for `images`.
 
     The scale is taken from all of them, and the rest from a fixed subsample. `shape` is the working
-    size, if one is given. `crops` says that drawings will be cut out of their pages.
+    size, if one is given. `tidies` says that drawings will be cut out of their pages, and that
+    the grain of paper counts as background.
     """
     # Random rather than evenly spaced, which could keep step with the order of the classes.
     chosen = np.sort(np.random.RandomState(0).permutation(len(images))[:_SURVEYED]).tolist()
@@ -52,16 +55,21 @@ def survey(images: Images, shape: Shape | None, crops: bool = True) -> dict[str,
         sizes.append(image.shape)
         if image.min() < image.max():
             looks.append(_look(geometry.shrink(image, 256)))
-            edges.append(np.quantile(image if looks[-1].ruled else geometry.border(image), 0.5))
-    fields = {"levels": levels} | _form(sizes, looks, shape, crops)
+            edge = geometry.border(image)
+            edges.append(np.full_like(edge, np.median(image)) if looks[-1].ruled else edge)
+    fields = {"levels": levels} | _framing(sizes, looks, shape, tidies)
     if fields["framing"] == "full":
         return fields
     dark = 2 * sum(look.dark for look in looks) > len(looks)
     alike = [edge for edge, look in zip(edges, looks, strict=True) if look.dark == dark]
-    paper = np.array(sorted(alike)[len(alike) // 2], np.float32)
+    background = invert(np.concatenate(alike)) if dark else np.concatenate(alike)
+    paper, high, top = np.quantile(background, [0.5, 0.84, 0.999], method="lower").tolist()
+    # Noise on black is a stimulus. Grain on paper is not, and lies within four deviations of it.
+    if tidies and fields["framing"] == "margin" and (dark or paper > _BLACK):
+        paper = min(paper + 4 * (high - paper), top)
     return fields | {
         "dark_ink": dark,
-        "paper": min(float(invert(paper) if dark else paper), 0.99),
+        "paper": min(paper, 0.99),
         "composite": sum(look.composite for look in looks) > 0.05 * len(looks),
     }
 
@@ -78,7 +86,7 @@ def _levels(images: Images, example: int) -> Levels | None:
     return learn_levels(parts)
 
 
-def _form(
+def _framing(
     sizes: list[Shape], looks: list[_Look], shape: Shape | None, crops: bool
 ) -> dict[str, Any]:
     """Return the working size, the framing, and the size and stroke of the objects."""

@@ -116,29 +116,27 @@ def _text_rows(path: Path) -> Iterator[Row]:
 
 
 def _sheet_rows(path: Path) -> Iterator[Row]:
-    """Yield the rows of a workbook's only sheet, or of the only one with a column of labels."""
+    """Return the rows of a workbook's only sheet, or of the only one with a column of labels."""
     from openpyxl import load_workbook
 
     try:
         with closing(load_workbook(path, read_only=True, data_only=True)) as book:
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # Some programs record a wrong size.
-            sheets = [sheet for sheet in book.worksheets if any(map(any, _values(sheet)))]
-            sheets = [
-                s for s in sheets if any(map(label_columns, islice(_values(s), HEAD)))
-            ] or sheets
-            if len(sheets) > 1:
-                raise ValueError(
-                    f"{path}: expected one sheet, got {sheets[0].title!r} and "
-                    f"{sheets[1].title!r}; save the right one as a file of its own"
-                )
-            yield from enumerate(_values(sheets[0]) if sheets else (), 1)
+            sheets = {sheet.title: _values(sheet) for sheet in book.worksheets}
     except (BadZipFile, KeyError, SyntaxError, zlib.error) as error:
         raise ValueError(f"{path} cannot be read as XLSX: {error}") from error
+    titles = [title for title, rows in sheets.items() if any(map(any, rows))]
+    titles = [title for title in titles if any(map(label_columns, sheets[title][:HEAD]))] or titles
+    if len(titles) > 1:
+        raise ValueError(
+            f"{path}: expected one sheet, got {titles[0]!r} and {titles[1]!r}; "
+            "save the right one as a file of its own"
+        )
+    return enumerate(sheets[titles[0]] if titles else [], 1)
 
 
-def _values(sheet: Any) -> Iterator[list[str]]:
-    return (["" if value is None else str(value) for value in row] for row in sheet.values)
+def _values(sheet: Any) -> list[list[str]]:
+    sheet.reset_dimensions()  # Some programs record a wrong size.
+    return [["" if value is None else str(value) for value in row] for row in sheet.values]
 
 
 def _delimiter(lines: list[str]) -> str:

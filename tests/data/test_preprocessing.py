@@ -14,7 +14,7 @@ from scipy import ndimage
 from snn_ww.data import Preprocessing, load_dataset, read_images
 
 DIGITS = load_dataset("sample").train_images
-FORMS = [
+PREPROCESSINGS = [
     Preprocessing((12, 12), "margin", 0.7, 0.12),
     Preprocessing((12, 9), "margin"),
     Preprocessing((12, 12), "edge", 1.0),
@@ -64,8 +64,9 @@ def test_fields_survive_json(mnist):
 def test_mnist_passes_unchanged_and_so_do_pictures_of_its_inverse(mnist):
     assert mnist.apply(DIGITS).dtype == np.float32
     np.testing.assert_array_equal(mnist.apply(DIGITS), unit(DIGITS))
-    negatives = [Image.fromarray(255 - digit) for digit in DIGITS[:9]]
-    np.testing.assert_array_equal(mnist.apply(negatives), unit(DIGITS[:9]))
+    for digits in DIGITS[:1000], 255 - DIGITS[:1000]:
+        pictures = list(map(Image.fromarray, digits))
+        np.testing.assert_array_equal(mnist.apply(pictures), unit(DIGITS[:1000]))
 
 
 ENCODINGS = {
@@ -110,11 +111,11 @@ def test_one_pixel_stays_where_it_is(mnist):
     np.testing.assert_array_equal(mnist.apply(image), unit(image))
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("preprocessing", PREPROCESSINGS)
 @pytest.mark.parametrize("level", [0, 130, 255])
-def test_blank_picture_is_all_zeros(form, level):
-    blanks = [Image.new("L", form.shape[::-1], level), np.full((50, 70), level, np.uint8)]
-    assert not form.apply(form.open(blanks)).any()
+def test_blank_picture_is_all_zeros(preprocessing, level):
+    blanks = [Image.new("L", preprocessing.shape[::-1], level), np.full((50, 70), level, np.uint8)]
+    assert not preprocessing.apply(preprocessing.open(blanks)).any()
 
 
 def test_objects_that_reach_the_frame_pass_unchanged():
@@ -187,8 +188,14 @@ def test_rows_of_the_wrong_length_are_refused(mnist, shape):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"shape": (28, 9000)}, "at most 512, got 28 x 9000"),
-        ({"shape": (0, 28)}, "two positive integers"),
+        (
+            {"shape": (28, 9000)},
+            r"shape must be less than or equal to 512 in each entry, got \(28, 9000\)",
+        ),
+        (
+            {"shape": (0, 28)},
+            r"shape must be greater than or equal to 1 in each entry, got \(0, 28\)",
+        ),
         ({"shape": 28}, "got 28"),
         ({"shape": (28, 28), "framing": "round"}, "got 'round'"),
         ({"shape": (28, 28), "mode": "raw"}, "got 'raw'"),
@@ -207,12 +214,14 @@ ANY_IMAGES = st.lists(arrays(np.uint8, SHAPES), min_size=1, max_size=4)
 
 @pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
 @settings(max_examples=120, deadline=None, derandomize=True)
-@given(ANY_IMAGES, st.sampled_from([*FORMS, None]))
-def test_any_image_comes_out_in_range_whatever_its_chunk(images, form):
-    form = form or Preprocessing.learn(images)
-    opened = form.open(images)
-    result = form.apply(opened)
-    assert (result.shape, result.dtype) == ((len(images), *form.shape), np.float32)
+@given(ANY_IMAGES, st.sampled_from([*PREPROCESSINGS, None]))
+def test_any_image_comes_out_in_range_whatever_its_chunk(images, preprocessing):
+    preprocessing = preprocessing or Preprocessing.learn(images)
+    opened = preprocessing.open(images)
+    result = preprocessing.apply(opened)
+    assert (result.shape, result.dtype) == ((len(images), *preprocessing.shape), np.float32)
     assert result.min() >= 0 and result.max() <= 1
     for index in range(len(images)):
-        np.testing.assert_array_equal(form.apply(opened[index : index + 1])[0], result[index])
+        np.testing.assert_array_equal(
+            preprocessing.apply(opened[index : index + 1])[0], result[index]
+        )

@@ -55,33 +55,35 @@ def test_stimuli_are_left_alone():
 @pytest.mark.parametrize("container", [np.array, list])
 @quiet
 def test_a_training_set_gives_one_scale_and_one_polarity(name, container):
-    form = Preprocessing.learn(container(SETS[name]))
-    assert Preprocessing(**json.loads(json.dumps(asdict(form)))) == form
-    np.testing.assert_allclose(form.apply(container(SETS[name])), UNIT, atol=1e-4)
-    np.testing.assert_array_equal(form.apply([Image.fromarray(DIGITS[0])]), UNIT[:1])
+    preprocessing = Preprocessing.learn(container(SETS[name]))
+    assert Preprocessing(**json.loads(json.dumps(asdict(preprocessing)))) == preprocessing
+    np.testing.assert_allclose(preprocessing.apply(container(SETS[name])), UNIT, atol=1e-4)
+    np.testing.assert_array_equal(preprocessing.apply([Image.fromarray(DIGITS[0])]), UNIT[:1])
 
 
 @pytest.mark.parametrize("name", SETS)
 @pytest.mark.parametrize("mode", ["auto", "none", "drawing"])
 @quiet
 def test_what_has_been_prepared_is_not_prepared_again(name, mode):
-    form = Preprocessing.learn(SETS[name], mode=mode)
-    once = form.apply(SETS[name][:4])
+    preprocessing = Preprocessing.learn(SETS[name], mode=mode)
+    once = preprocessing.apply(SETS[name][:4])
     for again in once, once[np.arange(4)], list(once), once.reshape(4, -1):
-        np.testing.assert_array_equal(form.apply(form.open(again)[:]), once)
+        np.testing.assert_array_equal(preprocessing.apply(preprocessing.open(again)[:]), once)
 
 
 def test_a_dim_image_stays_dim_on_the_scale_of_its_training_set():
-    form = Preprocessing.learn(SETS["16 bits"])
-    np.testing.assert_allclose(form.apply(SETS["16 bits"] // 257), UNIT / 257, atol=1e-6)
+    preprocessing = Preprocessing.learn(SETS["16 bits"])
+    np.testing.assert_allclose(preprocessing.apply(SETS["16 bits"] // 257), UNIT / 257, atol=1e-6)
 
 
 @pytest.mark.parametrize("white", [1, 255])
 def test_overshoot_is_clipped(white):
     turned = ndimage.rotate(UNIT, 10, axes=(1, 2), reshape=False)
     assert turned.min() < 0 < 1 < turned.max()
-    for form in MNIST, Preprocessing.learn(white * turned):
-        np.testing.assert_allclose(form.apply(white * turned), turned.clip(0, 1), atol=1e-6)
+    for preprocessing in MNIST, Preprocessing.learn(white * turned):
+        np.testing.assert_allclose(
+            preprocessing.apply(white * turned), turned.clip(0, 1), atol=1e-6
+        )
 
 
 @pytest.mark.parametrize(
@@ -112,18 +114,31 @@ def test_a_signed_model_warns_of_images_in_0_to_1():
 @pytest.mark.parametrize(("trained", "found"), [(DIGITS, "light"), (255 - DIGITS, "dark")])
 @quiet
 def test_the_opposite_background_is_warned_of_unless_a_mode_is_chosen(trained, found):
-    form = Preprocessing.learn(trained)
+    preprocessing = Preprocessing.learn(trained)
     with pytest.warns(UserWarning, match=f"has a {found} background"):
-        np.testing.assert_allclose(form.apply(255 - trained), 1 - UNIT, atol=1e-6)
-    np.testing.assert_allclose(replace(form, mode="none").apply(255 - trained), 1 - UNIT, atol=1e-6)
-    np.testing.assert_array_equal(replace(form, mode="drawing").apply(255 - trained[:9]), UNIT[:9])
+        np.testing.assert_allclose(preprocessing.apply(255 - trained), 1 - UNIT, atol=1e-6)
+    np.testing.assert_allclose(
+        replace(preprocessing, mode="none").apply(255 - trained), 1 - UNIT, atol=1e-6
+    )
+    np.testing.assert_array_equal(
+        replace(preprocessing, mode="drawing").apply(255 - trained[:9]), UNIT[:9]
+    )
 
 
-def test_training_on_grainy_paper_is_warned_of():
-    scans = 0.8 - 0.6 * UNIT + np.random.default_rng(0).normal(0, 0.01, UNIT.shape)
-    with pytest.warns(UserWarning, match="grainy or uneven background"):
-        Preprocessing.learn(scans)
+@quiet
+@pytest.mark.parametrize(("paper", "ink"), [(0.8, -0.6), (1, -0.8), (0.2, 0.7)])
+def test_the_grain_of_paper_lies_below_the_one_black_level(paper, ink):
+    scans = (paper + ink * UNIT + np.random.default_rng(0).normal(0, 0.02, UNIT.shape)).clip(0, 1)
+    shown = Preprocessing.learn(scans).apply(scans)
+    assert np.mean(shown[UNIT == 0] > 0) < 0.005 and shown[UNIT > 0.3].all()
     assert np.mean(Preprocessing.learn(scans, mode="drawing").apply(scans) > 0) < 0.2
+    assert np.mean(Preprocessing.learn(scans, mode="none").apply(scans)[UNIT == 0] > 0) > 0.4
+
+
+def test_training_on_noise_on_black_keeps_it_with_a_warning():
+    noisy = (UNIT + np.random.default_rng(0).normal(0, 0.02, UNIT.shape)).clip(0, 1)
+    with pytest.warns(UserWarning, match="grainy or uneven background"):
+        np.testing.assert_allclose(Preprocessing.learn(noisy).apply(noisy), noisy, atol=1e-3)
 
 
 def test_without_preprocessing_a_picture_is_only_resized():
@@ -148,7 +163,7 @@ def test_the_parameter_takes_effect_on_a_trained_model(tmp_path):
     np.testing.assert_array_equal(load(tmp_path / "model.npz").transform(DIGITS[:9]), codes)
 
 
-FORMS = st.builds(
+PREPROCESSINGS = st.builds(
     Preprocessing,
     shape=st.just((8, 8)),
     framing=st.sampled_from(["margin", "edge", "full"]),
@@ -167,10 +182,10 @@ def images_of(dtype, shape):
     return st.builds(lambda pixels, white: (pixels / 255 * white).astype(dtype), levels, whites)
 
 
-def answers(form, source):
+def answers(preprocessing, source):
     """Return each image's pixels and note, or None if any of the images is refused."""
     try:
-        pixels, notes = form.apply_with_notes(form.open(source))
+        pixels, notes = preprocessing.apply_with_notes(preprocessing.open(source))
     except ValueError:
         return None
     return [(image.tobytes(), note) for image, note in zip(pixels, notes, strict=True)]
@@ -178,8 +193,8 @@ def answers(form, source):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @settings(max_examples=200, deadline=None, derandomize=True)
-@given(st.data(), FORMS, st.sampled_from(["array", "list", "files"]))
-def test_an_answer_never_depends_on_the_other_images(tmp_path_factory, data, form, kind):
+@given(st.data(), PREPROCESSINGS, st.sampled_from(["array", "list", "files"]))
+def test_an_answer_never_depends_on_the_other_images(tmp_path_factory, data, preprocessing, kind):
     dtypes = st.sampled_from([np.uint8, np.uint16, np.float32])
     shapes = st.sampled_from([(8, 8), (11, 14)] + [(8, 8, 3), (8, 8, 4)] * (kind != "files"))
     alike = images_of(data.draw(dtypes), data.draw(shapes))
@@ -192,6 +207,6 @@ def test_an_answer_never_depends_on_the_other_images(tmp_path_factory, data, for
         for index, image in enumerate(images):
             images[index] = folder / f"{index}.tif"
             Image.fromarray(image).save(images[index])
-    alone = [answers(form, [image]) for image in images]
-    together = answers(form, np.array(images) if kind == "array" else images)
+    alone = [answers(preprocessing, [image]) for image in images]
+    together = answers(preprocessing, np.array(images) if kind == "array" else images)
     assert together == (None if None in alone else [each[0] for each in alone])

@@ -188,6 +188,19 @@ def test_table_of_labels_for_an_array(tmp_path, content):
     assert read_images(X, tmp_path / "y.csv").labels.tolist() == [5, 6, 7, 8]
 
 
+@pytest.mark.parametrize("classes", [[0, 7, 3], ["cat", "dog", "cat"]])
+def test_minus_one_is_no_label_where_it_is_unlike_a_class(tmp_path, classes):
+    (tmp_path / "y.csv").write_text("\n".join(map(str, ["label", *classes, -1])))
+    with pytest.warns(UserWarning, match="-1 is read as no label"):
+        labels = read_images(X, tmp_path / "y.csv").labels
+    assert labels[is_labelled(labels)].tolist() == classes
+
+
+def test_a_table_that_lists_the_images_needs_no_header(folder):
+    (folder / "classes.csv").write_text("2.png,cat\n1.png,dog\n")
+    assert read_images(folder).labels.tolist() == ["dog", "cat", ""]
+
+
 def test_header_does_not_stand_in_for_a_missing_label(tmp_path):
     (tmp_path / "y.csv").write_text("label\na\nb\nc\n")
     with pytest.raises(ValueError, match=r"expected 4 labels.*got 3"):
