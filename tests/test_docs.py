@@ -19,7 +19,7 @@ def run_page(tmp_path, monkeypatch):
     monkeypatch.setitem(b2.prefs, "codegen.target", "numpy")
 
     def run(page):
-        names = {}
+        names = {"__name__": "__main__"}
         for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
             exec(block, names)
         return names
@@ -36,6 +36,27 @@ def test_the_tutorial_does_what_it_says(run_page):
     before, after = names["spikes"].i[:], names["adapted"].i[:]
     assert list(before) == list(names["recording"]["what"].neurons)
     assert (after[1:] == after[:-1]).sum() < (before[1:] == before[:-1]).sum() / 2
+
+
+def test_the_page_on_networks_composes_models_and_adds_a_kind_of_layer(run_page):
+    names = run_page("docs/networks.md")
+    data, model, new = names["data"], names["model"], names["new"]
+    test = data.test_images[:200], data.test_labels[:200]
+    for name in ("stacked", "deep", "wide", "on_pixels", "own"):
+        assert names[name].score(*test) > 0.4, name
+    layers = [layer.name for layer in names["on_features"].network_]
+    assert layers == ["pixels", "what", "map_relay", "map"]
+    assert names["wide"].record(new[:1])["what"].size == 3 * 8
+    assert list(names["predictions"]) == list(model.predict(new))
+    assert (names["strict"].transform(new) != model.transform(new)).any()
+
+    assert names["loaded"].network_ == names["own"].network_
+    excess = np.maximum(new[:3] / 255 - names["images"].mean(axis=0) / 255, 0).reshape(3, -1)
+    assert list(names["codes"]) == ["rate", "event", "brian2-runtime"]
+    for backend, codes in names["codes"].items():
+        np.testing.assert_allclose(codes, excess, atol=1e-5, err_msg=backend)
+    recording = names["recording"]
+    assert len(recording["excess"]) == np.count_nonzero(excess) < len(recording["pixels"])
 
 
 @pytest.mark.slow
