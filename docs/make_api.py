@@ -9,6 +9,13 @@ import griffe
 
 PUBLIC: dict[str, tuple[str, ...]] = {
     "": ("WhatWhereSOM", "WhatWhereEncoder", "SpikingSOM"),
+    ".network": ("Network", "preset", "Layer", "array"),
+    ".network.sensors": ("Windows", "ContrastWindows", "Patches", "WholeImage"),
+    ".network.layers": (),
+    ".backends.rate": ("values",),
+    ".backends.event.holding": ("levels",),
+    ".backends.brian.holding": ("build", "holding_cells", "VALUE", "Context", "Built"),
+    ".readout": ("Readout",),
     ".data": (),
     ".recording": ("Recording",),
     ".export": ("write", "to_neo"),
@@ -36,7 +43,8 @@ PUBLIC: dict[str, tuple[str, ...]] = {
 HEAD = """# API reference
 
 `make api` writes this page from the docstrings. Estimators also have scikit-learn's `get_params`
-and `set_params`, transformers its `fit_transform`, and classifiers its `score`."""
+and `set_params`, transformers its `fit_transform`, and classifiers its `score`. Every sensor and
+layer also has the members of [`Layer`](#layer)."""
 
 STARS = {griffe.ParameterKind.var_positional: "*", griffe.ParameterKind.var_keyword: "**"}
 
@@ -52,7 +60,7 @@ def blocks() -> Iterator[str]:
         yield prose(module.docstring.value)
         for name in dict.fromkeys([*names, *(module.exports or ())]):
             item = module[name].final_target if module[name].is_alias else module[name]
-            if homes.setdefault(item.path, path) == path:
+            if not item.is_module and homes.setdefault(item.path, path) == path:
                 yield f"### {name}"
                 yield entry(item)
                 if item.is_class and (listed := list(members(item, homes))):
@@ -68,10 +76,13 @@ def members(kind: griffe.Class, homes: dict[str, str]) -> Iterator[str]:
         is_field = member.is_attribute and "property" not in member.labels
         if name.startswith("_") or (is_field and not member.docstring):
             continue
+        if name in ("check", "content") and derives(kind, "Value"):  # how files are made
+            continue
         if (home := homes.setdefault(documented(member).path, kind.name)) != kind.name:
             shared.setdefault(home, []).append(f"`{name}`")
         else:
             yield "- " + re.sub(r"\n(?=.)", "\n  ", entry(member))
+    shared.pop("Layer", None)
     for home, names in shared.items():
         yield f"- As in `{home}`: {', '.join(names)}."
 
@@ -91,8 +102,10 @@ def documented(item: Any) -> Any:
 def signature(item: Any) -> str:
     if item.is_attribute:
         return item.name
-    if item.is_class and any(base.name == "Simulation" for base in item.mro()):
+    if derives(item, "Simulation"):
         return f"{item.name}(**parameters)"
+    if derives(item, "Value"):
+        return f"{item.name}({', '.join(value_fields(item))})"
     parts = []
     for parameter in item.parameters:
         if parameter.kind is griffe.ParameterKind.keyword_only and "*" not in parts:
@@ -107,6 +120,31 @@ def signature(item: Any) -> str:
         return f"{item.name}({', '.join(parts or fields)})"
     returns = str(item.returns).strip("'")
     return f"{item.name}({', '.join(parts)})" + f" -> {returns}" * (returns not in ("None", "Any"))
+
+
+def derives(item: Any, name: str) -> bool:
+    return item.is_class and any(base.name == name for base in item.mro())
+
+
+def value_fields(kind: griffe.Class) -> list[str]:
+    """The arguments of a `Value`. Griffe cannot see that its subclasses are dataclasses."""
+    declared = {
+        name: str(member.value or "")
+        for owner in (*kind.mro()[::-1], kind)
+        for name, member in owner.attributes.items()
+        if owner.name != "Value"
+        and not member.inherited
+        and member.annotation
+        and "property" not in member.labels
+    }
+    positional, keywords = [], []
+    for name, value in declared.items():
+        stated = re.search(r"default=(\(\)|\w+)", value)
+        default = stated[1] if stated else "..." if value.startswith("array(") else value
+        (keywords if "kw_only=True" in value else positional).append(
+            f"{name}={default}" if default else name
+        )
+    return positional + ["*"] * bool(keywords) + keywords
 
 
 def prose(docstring: str) -> str:
