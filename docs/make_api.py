@@ -128,22 +128,22 @@ def derives(item: Any, name: str) -> bool:
 
 def value_fields(kind: griffe.Class) -> list[str]:
     """The arguments of a `Value`. Griffe cannot see that its subclasses are dataclasses."""
-    declared = {
-        name: str(member.value or "")
-        for owner in (*kind.mro()[::-1], kind)
-        for name, member in owner.attributes.items()
-        if owner.name != "Value"
-        and not member.inherited
-        and member.annotation
-        and "property" not in member.labels
-    }
-    positional, keywords = [], []
-    for name, value in declared.items():
-        stated = re.search(r"default=(\(\)|\w+)", value)
-        default = stated[1] if stated else "..." if value.startswith("array(") else value
-        (keywords if "kw_only=True" in value else positional).append(
-            f"{name}={default}" if default else name
-        )
+    declared: dict[str, tuple[str, bool]] = {}  # each field as written, and if it is keyword-only
+    for owner in (each for each in (*kind.mro()[::-1], kind) if each.name != "Value"):
+        keyword_only = False
+        for name, member in owner.members.items():
+            if not member.is_attribute or not member.annotation or "property" in member.labels:
+                continue
+            if str(member.annotation) == "KW_ONLY":
+                keyword_only = True
+                continue
+            value = str(member.value or "")
+            stated = re.search(r"default=(\(\)|\w+)", value)
+            default = stated[1] if stated else "..." if value.startswith("array(") else value
+            text = f"{name}={default}" if default else name
+            declared[name] = text, keyword_only or "kw_only=True" in value
+    positional = [text for text, by_keyword in declared.values() if not by_keyword]
+    keywords = [text for text, by_keyword in declared.values() if by_keyword]
     return positional + ["*"] * bool(keywords) + keywords
 
 
