@@ -47,6 +47,8 @@ def from_version_2(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> 
             growth = state and (given["growth"] or 1)
             if state and given["map_shape"]:
                 shape = max(given["map_shape"][0], shape[0]), shape[1]
+            if state or given.get("growth"):  # these two steer a trained map, so they must be true
+                given |= {"growth": growth, "map_shape": plain(shape)}
             weights = arrays["map/weights"]
             sheet = replace(sheet, shape=shape, weights=weights, growth=growth, growth_state=state)
         found.append(sheet)

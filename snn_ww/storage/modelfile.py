@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Literal
 
@@ -94,7 +95,7 @@ def read(path: PathLike) -> ModelFile:
                 learned = from_version_2(header, archive)
                 unfinished = unfinished and {"kind": "Checkpoint"} | unfinished
             else:
-                learned = Learned(**_decoded(header, archive))
+                learned = _decoded(header | {"kind": "Learned"}, archive)
             content = ModelFile(estimator, learned, _decoded(unfinished, archive))
             content.check({})
             return content
@@ -129,6 +130,6 @@ def _decoded(value: Any, arrays: NpzFile) -> Any:
         raise UnknownKindError(
             f"expected the class {name} to be defined before the model is loaded"
         )
-    made = KINDS[kind](**parts)
-    expect(parts.keys() == made.content().keys(), f"every field of {kind}", list(parts))
-    return made
+    for declared in fields(KINDS[kind]):
+        expect(declared.name in parts, declared.name, "none")
+    return KINDS[kind](**parts)

@@ -50,3 +50,18 @@ def test_a_version_2_model(answers, name):
         np.testing.assert_allclose(model.predict_proba(images), file[f"{name}_shares"], atol=1e-3)
         np.testing.assert_allclose(model.novelty(images), file[f"{name}_novelty"], atol=1e-4)
     assert model.false_alarm == 0.2 and model.partial_fit(images).network_.last.seen == 60_012
+
+
+@pytest.mark.parametrize(
+    "name", ["paper", "divergent", "growing", "narrowed", "encoder", "divergent-encoder", "vectors"]
+)
+def test_a_version_2_model_whose_parameters_were_changed_after_training(answers, name, tmp_path):
+    """That release saved such parameters, and answered by what it had learned."""
+    x = answers["images"][:, 10:18:2, 14] if name == "vectors" else answers["images"]
+    (opened := load(FIXTURES / "changed" / f"{name}.npz")).save(tmp_path / "again.npz")
+    with np.load(FIXTURES / "changed" / "answers.npz") as file:
+        for model in (opened, load(tmp_path / "again.npz")):
+            found = model.transform(x) if "encoder" in name else model.predict_proba(x)
+            np.testing.assert_allclose(found, file[name], atol=1e-6)
+    opened.partial_fit(x).save(tmp_path / "further.npz")
+    assert load(tmp_path / "further.npz").network_ == opened.network_

@@ -11,6 +11,7 @@ import pytest
 from commands import SET_TINY, TINY, call, digits, finish, names_in, save_digits, start, tiny_model
 
 from snn_ww import SpikingSOM, WhatWhereEncoder, WhatWhereSOM, load
+from snn_ww.learning import competition
 from snn_ww.storage import modelfile
 from snn_ww.support.files import atomic
 
@@ -42,7 +43,7 @@ def rewrite(path, key, change):
     else:
         *parents, key = key.split("/")
         for parent in parents:
-            holder = holder[parent]
+            holder = holder[int(parent) if parent.isdigit() else parent]
     if change is None:
         del holder[key]
     else:
@@ -57,7 +58,7 @@ def test_round_trip(kind, tmp_path):
     loaded = load(tmp_path / "first")
     assert type(loaded) is type(model) and loaded.get_params() == model.get_params()
     np.testing.assert_array_equal(loaded.transform(x), model.transform(x))
-    if model.readout_.labels is not None:
+    if model.learned_.readout.labels is not None:
         np.testing.assert_array_equal(loaded.predict(x), model.predict(x), strict=True)
     loaded.save(tmp_path / "second")
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
@@ -133,18 +134,18 @@ def test_every_array_is_needed_in_its_shape(path):
 @pytest.mark.parametrize(
     ("key", "change", "cause"),
     [
-        ("encoder/fields/bank", lambda bank: bank + 1, "one bank"),
-        ("encoder/fields/bank", lambda bank: bank[::-1], "one bank"),
-        ("encoder/fields/bank", lambda bank: bank * 1.0, "type i8"),
-        ("encoder/fields/count", lambda count: count * 0, "positive counts"),
-        ("encoder/fields/covariance", lambda matrix: -matrix, "positive variances"),
-        ("map/weights", lambda weights: weights * np.nan, "finite map/weights"),
-        ("names/classes", lambda classes: classes.astype(object), "pickle"),
-        ("encoder/window", lambda window: 7, "49 window pixels, got 25"),
-        ("encoder/what/threshold", lambda threshold: None, "threshold"),
-        ("map/shape", lambda shape: [5, 5], "holds 20 map cells"),
-        ("map/shape", lambda shape: [-4, -5], "got -4"),
-        ("map", None, "expected map, got none"),
+        ("where/fields/bank", lambda bank: bank + 1, "one bank"),
+        ("where/fields/bank", lambda bank: bank[::-1], "one bank"),
+        ("where/fields/bank", lambda bank: bank * 1.0, "bank of the type 'i', got float64"),
+        ("where/fields/count", lambda count: count * 0, "positive counts"),
+        ("where/fields/covariance", lambda matrix: -matrix, "positive variances"),
+        ("map/weights", lambda weights: weights * np.nan, "layer 'map': expected finite weights"),
+        ("readout/labels/classes", lambda classes: classes.astype(object), "pickle"),
+        ("network/layers/0/size", lambda window: 7, "49 inputs in weights, got 25"),
+        ("network/layers/1/threshold", lambda threshold: None, "threshold"),
+        ("network/layers/3/shape", lambda shape: [5, 5], "holds 20 cells"),
+        ("network/layers/3/shape", lambda shape: [-4, -5], r"shape must .* got \(-4, -5\)"),
+        ("network", None, "expected network, got none"),
         ("seed", None, "expected seed, got none"),
         ("estimator", lambda kind: "Pipeline", "got 'Pipeline'"),
         ("parameters/dt", lambda dt: -1, "dt must be"),
@@ -201,7 +202,7 @@ def training(tmp_path_factory):
 
 def assert_resumes(training, path, monkeypatch):
     command, uninterrupted = training
-    monkeypatch.setattr(WhatWhereSOM, "_prepare", lambda *_: pytest.fail("training began anew"))
+    monkeypatch.setattr(competition, "fit", lambda *_: pytest.fail("training began anew"))
     call(*command, "--out", path)
     assert path.read_bytes() == uninterrupted
     assert names_in(path.parent) == ["model.npz"]
@@ -213,7 +214,7 @@ def test_resuming_after_a_signal(training, tmp_path, monkeypatch, stop):
     heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
     process = start(*training[0], cwd=tmp_path, before=heed)
     while process.poll() is None and not any(
-        modelfile.read(found)["unfinished"]["epochs"] for found in tmp_path.glob("runs/*/model.c*")
+        modelfile.read(found).unfinished.epochs for found in tmp_path.glob("runs/*/model.c*")
     ):
         time.sleep(0.005)
     process.send_signal(stop)
@@ -223,7 +224,7 @@ def test_resuming_after_a_signal(training, tmp_path, monkeypatch, stop):
         line = f"snn-ww: interrupted. To resume, repeat the command with --out {advice}\n"
         assert (status, err) == (130, line)
     path = tmp_path / advice
-    assert modelfile.read(path.with_name("model.checkpoint.npz"))["unfinished"]["epochs"] < EPOCHS
+    assert modelfile.read(path.with_name("model.checkpoint.npz")).unfinished.epochs < EPOCHS
     assert_resumes(training, path, monkeypatch)
 
 
