@@ -3,17 +3,20 @@
 from copy import copy
 
 import numpy as np
+import pytest
 
 from snn_ww.backends import make_backend
+from snn_ww.network.activity import Request
+from snn_ww.network.base import population_name
 from snn_ww.parameters.simulation import Simulation
+from snn_ww.recording.populations import groups_of
 
 SPIKING = ["event", "brian2-runtime"]
+SPIKES = Request(winners=True, spikes=True)
 
 
 def backend(name, **settings):
-    made = make_backend(Simulation(backend=name, **settings), seed=0)
-    made.recording = True
-    return made
+    return make_backend(Simulation(backend=name, **settings), seed=0)
 
 
 def changed(model, **params):
@@ -47,3 +50,27 @@ def small_digits(sample, count):
     images = np.zeros((count, 28, 28), np.uint8)
     images[:, 7:21, 7:21] = sample.test_images[:count, ::2, ::2]
     return images
+
+
+def assert_fires_as_recorded(model, x):
+    """Every layer of `brian2_network` fires the spikes that `record` lists for it.
+
+    In the Poisson coding it has no common timeline, so only the competitions' counts are compared.
+    """
+    import brian2 as b2
+
+    recording, latency = model.record(x), model.coding == "latency"
+    groups = [g for g in groups_of(model.network_, model.coding) if latency or g.layer.competes]
+    names = [population_name(group.layer.name, group.cells.role) for group in groups]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(b2.prefs, "codegen.target", "numpy")
+        circuit = model.brian2_network(x)
+        circuit.add(monitors := [b2.SpikeMonitor(circuit[name]) for name in names])
+        circuit.run(circuit.duration, namespace={})
+    for name, group, monitor in zip(names, groups, monitors, strict=True):
+        spikes = recording[group.label]
+        cells = spikes.neurons - group.first
+        own = (cells >= 0) & (cells < group.cells.size)
+        expected = zip(spikes.steps[own] * latency, cells[own], strict=True)
+        fired = zip(np.rint(monitor.t_[:] / model.dt) * latency, monitor.i[:], strict=True)
+        assert own.any() and sorted(fired) == sorted(expected), name

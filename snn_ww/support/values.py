@@ -28,16 +28,13 @@ def validated(instance: Any) -> dict[str, Any]:
     Raises ValueError for the first one that its annotation does not allow.
     """
     values = {}
-    for name, default, hint in _declared(type(instance)):
+    for name, default, hint in _declared(instance):
         if (value := getattr(instance, name)) is default:
             continue
         try:
             [values[name]] = _adapter(hint).validate_python((plain(value),))
         except ValidationError as error:
-            # Of the types in a union, the one that the value has says most about it.
-            problem = min(error.errors(), key=lambda each: each["type"].endswith("_type"))
-            cause = re.sub(r"^\w+ should |^Value error, ", "", problem["msg"])
-            raise ValueError(f"{name} must {cause}, got {value!r}") from None
+            raise ValueError(f"{name} must {_expectation(error)}, got {value!r}") from None
     return values
 
 
@@ -72,6 +69,7 @@ class Value:
     """
 
     kind: ClassVar[str]
+    __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, eq=False, repr=False)(cls)
@@ -91,7 +89,7 @@ class Value:
 
     def content(self) -> dict[str, Any]:
         """The fields by name."""
-        return {name: getattr(self, name) for name, _, _ in _declared(type(self))}
+        return {name: getattr(self, name) for name, _, _ in _declared(self)}
 
     def check(self, lengths: dict[str, int]) -> None:
         """Raise ValueError unless the arrays, here and in the values within, are as declared.
@@ -121,7 +119,7 @@ class Value:
     def __repr__(self) -> str:
         shown = [
             f"{name}={f'<array {value.shape}>' if isinstance(value, np.ndarray) else repr(value)}"
-            for name, default, _ in _declared(type(self))
+            for name, default, _ in _declared(self)
             if getattr(value := getattr(self, name), "size", 1) and repr(value) != repr(default)
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
@@ -130,6 +128,16 @@ class Value:
 def expect(holds: Any, expected: str, got: Any) -> None:
     if not holds:
         raise ValueError(f"expected {expected}, got {got}")
+
+
+def _expectation(error: ValidationError) -> str:
+    """What pydantic asks of a value, in words that follow "must"."""
+    # Of the types in a union, the one that the value comes closest to says most about it.
+    problem = min(error.errors(), key=lambda e: (e["type"].endswith("_type"), -len(e["loc"])))
+    if problem["type"] in ("tuple_type", "missing"):
+        return "be a pair of numbers"
+    words = re.sub(r"^\w+ should |^Value error, | after validation.*", "", problem["msg"])
+    return words + " in each entry" * any(isinstance(part, int) for part in problem["loc"][1:])
 
 
 def _check_array(
@@ -152,8 +160,13 @@ def _check_array(
         expect(value.min() >= least, f"{name} of at least {least:g}", value.min())
 
 
+def _declared(instance: Any) -> list[tuple[str, Any, Any]]:
+    """Each field's name, default and annotation."""
+    return _fields_of(instance.__class__)
+
+
 @cache
-def _declared(kind: Any) -> list[tuple[str, Any, Any]]:
+def _fields_of(kind: Any) -> list[tuple[str, Any, Any]]:
     hints = get_type_hints(kind, include_extras=True)
     return [(each.name, each.default, hints[each.name]) for each in fields(kind)]
 

@@ -3,7 +3,15 @@
 import brian2 as b2
 import numpy as np
 import pytest
-from circuits import assert_same_recordings, assert_same_spikes, backend, changed, small_digits
+from brian2.devices.cpp_standalone.device import CPPStandaloneDevice
+from circuits import (
+    SPIKES,
+    assert_same_recordings,
+    assert_same_spikes,
+    backend,
+    changed,
+    small_digits,
+)
 
 from snn_ww import SpikingSOM, WhatWhereSOM
 from snn_ww.backends.brian import session
@@ -19,13 +27,13 @@ def numpy_target(monkeypatch):
 @pytest.fixture
 def builds(monkeypatch):
     """The folders of the standalone builds that a test makes."""
-    folders, build = [], session.CPPStandaloneDevice.build
+    folders, build = [], CPPStandaloneDevice.build
 
     def counted(self, directory, **options):
         folders.append(directory)
         build(self, directory, **options)
 
-    monkeypatch.setattr(session.CPPStandaloneDevice, "build", counted)
+    monkeypatch.setattr(CPPStandaloneDevice, "build", counted)
     return folders
 
 
@@ -33,9 +41,9 @@ def builds(monkeypatch):
 def test_standalone_learning_fires_and_learns_as_event_does(tiny_model, sample, builds):
     codes, simulators = tiny_model.transform(sample.test_images[:250]), []
     for name in ("event", "brian2"):
-        simulator = backend(name)
-        learned = simulator.learn(tiny_model.map_, codes, np.arange(250), 0.5, 1.5)
-        simulators.append((simulator.spikes["map"], learned.weights))
+        lesson = tiny_model.map_, codes, np.arange(250), 0.5, 1.5
+        learned, activity = backend(name).learn(*lesson, SPIKES)
+        simulators.append((activity.spikes["cells"], learned.weights))
     assert len(builds) == 1
     assert_same_spikes(simulators[0][0], simulators[1][0], within=1e-3)
     np.testing.assert_allclose(simulators[0][1], simulators[1][1], atol=1e-5)

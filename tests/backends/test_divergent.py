@@ -1,18 +1,20 @@
 """The divergent model: its stages agree on all backends, and it works wherever `paper` does."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import brian2 as b2
 import numpy as np
 import pytest
-from circuits import SPIKING, assert_same_recordings, backend, changed, small_digits
+from circuits import SPIKES, SPIKING, assert_same_recordings, backend, changed, small_digits
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import subspace_angles
 
-from snn_ww import WhatWhereEncoder, WhatWhereSOM, contrast, export, load, plots, slowness
+from snn_ww import WhatWhereEncoder, WhatWhereSOM, export, load, plots, slowness
 from snn_ww.compare import compare
-from snn_ww.network.weights import Population, Projection
+from snn_ww.network import contrast, layers
+from snn_ww.network.activity import Activity
 from snn_ww.report import write_report
 
 TINY = {
@@ -49,43 +51,54 @@ def stage_inputs(seed):
     rng = np.random.default_rng(seed)
     x = rng.random((12, 8), np.float32) * (rng.random((12, 8)) < 0.6)
     x /= np.linalg.norm(x, axis=1, keepdims=True) + np.float32(1e-9)
-    what = Population("what", rng.random((7, 8)) ** 3, (1, 7), 0.3)
+    what = layers.Competition("what", "pixels", 7, 0.3, weights=rng.random((7, 8)) ** 3)
     position = (rng.random((12, 4)) * (rng.random((12, 4)) < 0.7)).astype(np.float32)
     return what, x, position, np.array([0, 5, 5, 12])
+
+
+def gather(simulator, what, x, position, starts, margin, length):
+    """The codes of a 2 x 2 grid pool whose what layer hears `x`."""
+    fixations = SimpleNamespace(starts=starts)
+    heard = Activity(heard=x, fixations=fixations, layer=replace(what, margin=margin))
+    pool = layers.GridPool("where", "what", grid=2, length=length)
+    return simulator.gather(pool, heard, position).values
 
 
 @given(st.integers(0, 10_000), st.floats(0.01, 1), st.sampled_from([1e-3, 2.5e-4]))
 def test_place_cells_on_event_equal_the_rate_model(seed, margin, dt):
     inputs = *stage_inputs(seed), margin, 0.5
-    codes = backend("event", dt=dt).gather(*inputs)
-    np.testing.assert_allclose(codes**2, backend("rate").gather(*inputs) ** 2, atol=2e-5)
+    codes = gather(backend("event", dt=dt), *inputs)
+    np.testing.assert_allclose(codes**2, gather(backend("rate"), *inputs) ** 2, atol=2e-5)
     assert np.allclose(np.linalg.norm(codes, axis=1), [0.5, 0, 0.5], atol=1e-5)
 
 
 def test_both_simulators_meet_the_same_noise():
     inputs = *stage_inputs(1), 0.15, 1.0
-    a, b = (backend(name, jitter=5e-4, spike_loss=0.1).gather(*inputs) for name in SPIKING)
+    a, b = (gather(backend(name, jitter=5e-4, spike_loss=0.1), *inputs) for name in SPIKING)
     np.testing.assert_allclose(a, b, atol=1e-4)
-    assert np.abs(a - backend("event").gather(*inputs)).max() > 0.02
+    assert np.abs(a - gather(backend("event"), *inputs)).max() > 0.02
 
 
 @pytest.mark.parametrize("dt", [1e-3, 5e-4])
 @pytest.mark.parametrize("name", SPIKING)
 def test_each_stage_equals_its_rate_twin(name, dt):
     rng, inputs = np.random.default_rng(0), (*stage_inputs(1), 0.15, 1.0)
-    codes = backend("rate").gather(*inputs)
-    np.testing.assert_allclose(backend(name, dt=dt).gather(*inputs), codes, atol=1e-4)
-    slow = Projection(rng.normal(size=(5, 28)), rng.normal(size=5))
-    features = backend(name, dt=dt).project(slow, codes)
-    np.testing.assert_allclose(features, backend("rate").project(slow, codes), atol=1e-5)
+    codes = gather(backend("rate"), *inputs)
+    np.testing.assert_allclose(gather(backend(name, dt=dt), *inputs), codes, atol=1e-4)
+    slow = layers.Linear("slow", "where", weights=rng.normal(size=(5, 28)), rest=rng.normal(size=5))
+    features = backend(name, dt=dt).transmit(slow, codes).values
+    np.testing.assert_allclose(features, backend("rate").transmit(slow, codes).values, atol=1e-5)
     assert features.any(axis=1).tolist() == [True, False, True]
 
 
 def test_the_code_is_the_leads_of_the_listed_spikes():
     what, x, position, starts = stage_inputs(2)
     event = backend("event")
-    code = event.gather(what, x, position, starts, 0.14, 1.0)[0]
-    spikes, charges = event.spikes["what"], np.zeros((4, 7))
+    code = gather(event, what, x, position, starts, 0.14, 1.0)[0]
+    spikes, charges = (
+        event.compete(what.population, x, starts, 0.14, SPIKES).spikes["cells"],
+        np.zeros((4, 7)),
+    )
     for cycle, cell, time in zip(*spikes.take(spikes.cycle < 5), strict=True):
         closes = min(spikes.time[spikes.cycle == cycle].min() + 2, 10)
         charges[:, cell] += position[cycle] * max(closes - time, 0)
@@ -158,14 +171,12 @@ def test_the_local_rule_approaches_the_batch_solution():
 def test_slow_features_change_less_with_the_eye_than_their_input(sample, model):
     shown = sample.test_images[:200] / np.float32(255)
     moved = contrast.move_eyes(shown, 0.1, [np.random.default_rng(i) for i in range(200)])
-    pooled = changed(model)
-    pooled.encoder_ = replace(model.encoder_, slow=None)
 
-    def change(encoder):
-        a, b = encoder.transform(shown), encoder.transform(moved)
+    def change(names):
+        a, b = (model.network_.values(backend("event"), x, names) for x in (shown, moved))
         return np.square(a - b).mean() / a.var(axis=0).mean()
 
-    assert 0 < change(model) < 0.8 * change(pooled)
+    assert 0 < change(["slow"]) < 0.8 * change(["where", "where_1"])
 
 
 def test_no_result_depends_on_threads_labels_or_an_interruption(sample, model, tmp_path):
@@ -185,9 +196,7 @@ def test_it_is_saved_whole(sample, model, tmp_path):
     assert loaded.partial_fit(shown).network_.last.seen == model.network_.last.seen + 30
 
 
-@pytest.mark.parametrize(
-    "key", ["encoder/slow/rest", "encoder/branches/1/what/weights", "links/pairs"]
-)
+@pytest.mark.parametrize("key", ["slow/rest", "what_1/weights", "readout/links/pairs"])
 def test_parts_that_do_not_fit_are_refused(model, tmp_path, key):
     model.save(tmp_path / "a.npz")
     with np.load(tmp_path / "a.npz") as file:
@@ -227,8 +236,9 @@ def test_the_map_is_sized_to_the_set(sample):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"coding": "poisson"}, "coding must be 'latency' with a place_grid"),
-        ({"place_grid": None}, "need a place_grid"),
+        ({"coding": "poisson"}, "coding must be 'latency' for the layer 'what'"),
+        ({"place_grid": None}, "slow_features has no effect without a place_grid"),
+        ({"place_grid": None, "slow_features": None}, "need a place_grid"),
         ({"window": (3, 5, 7)}, "as many branches"),
         ({"window": (1, 3)}, "at least 2"),
         ({"what_units": 5000, "place_grid": 9}, "at most 50,000"),
@@ -249,7 +259,7 @@ def test_other_backends_learn_the_same_model_from_few_images(sample, name):
     small = {"window": 3, "what_units": 10, "place_grid": 3, "what_windows": 500}
     small |= {"slow_features": 6, "map_shape": (3, 3), "map_sigma": (1, 0.5), "epochs": 1}
     a, b = (tiny(backend=each, **small).fit(small_digits(sample, 40)) for each in ("event", name))
-    first, second = (each.encoder_.branches[0].what.weights for each in (a, b))
+    first, second = (each.network_["what"].weights for each in (a, b))
     np.testing.assert_allclose(first, second, atol=1e-5)
     np.testing.assert_allclose(a.map_.weights, b.map_.weights, atol=1e-3)
     np.testing.assert_array_equal(a.readout_.links.pairs, b.readout_.links.pairs)
@@ -258,15 +268,15 @@ def test_other_backends_learn_the_same_model_from_few_images(sample, name):
 @pytest.mark.slow
 def test_at_full_size_it_beats_the_paper_and_brian2_agrees(sample):
     labelled = sample.train_images[:600], sample.train_labels[:600]
-    wide, paper = (
+    divergent, paper = (
         WhatWhereSOM.from_preset(name, random_state=0, **size)
         .fit(sample.train_images)
         .label(*labelled)
         for name, size in (("divergent", {"map_shape": (64, 64), "epochs": 2}), ("paper", {}))
     )
     test = sample.test_images, sample.test_labels
-    assert 1 - wide.score(*test) < (1 - paper.score(*test)) / 2
+    assert 1 - divergent.score(*test) < (1 - paper.score(*test)) / 2
     shown = sample.test_images[:100]
-    brian2 = changed(wide, backend="brian2").predict_proba(shown)
-    np.testing.assert_allclose(brian2, wide.predict_proba(shown), atol=1e-3)
-    np.testing.assert_array_equal(brian2.argmax(axis=1), wide.predict(shown))
+    brian2 = changed(divergent, backend="brian2").predict_proba(shown)
+    np.testing.assert_allclose(brian2, divergent.predict_proba(shown), atol=1e-3)
+    np.testing.assert_array_equal(brian2.argmax(axis=1), divergent.predict(shown))

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from circuits import SPIKING, assert_same_recordings, assert_same_spikes, backend, changed
+from circuits import SPIKES, SPIKING, assert_same_recordings, assert_same_spikes, backend, changed
 from hypothesis import given
 from hypothesis import strategies as st
 
 from snn_ww import WhatWhereEncoder, WhatWhereSOM
 from snn_ww.backends.brian import race
-from snn_ww.learning.run import Run
 from snn_ww.network import retina
 from snn_ww.network.weights import Population
+from snn_ww.recording.populations import groups_of
+from snn_ww.recording.recorder import observe
 
 two_steps = pytest.mark.parametrize("dt", [2e-3, 1e-3])
 spiking = pytest.mark.parametrize("name", SPIKING)
@@ -40,20 +41,21 @@ def lessons(tiny_model, sample):
 
 def learn(name, lesson, **settings):
     population, x, rate, sigma = lesson
-    simulator = backend(name, **settings)
-    return simulator.learn(population, x, np.arange(len(x)), rate, sigma).weights, simulator
+    order = np.arange(len(x))
+    learned, activity = backend(name, **settings).learn(population, x, order, rate, sigma, SPIKES)
+    return learned.weights, activity
 
 
 @two_steps
 def test_every_layer_matches_the_rate_model_and_both_simulators_fire_alike(tiny_model, images, dt):
-    encoder, sheet, results = tiny_model.encoder_, tiny_model.map_, {}
+    network, sheet, results = tiny_model.network_, tiny_model.map_, {}
     for name in ["rate", *SPIKING]:
         simulator = backend(name, dt=dt)
-        sweep = encoder.sweep(Run(simulator, 0), images)
-        codes = simulator.pool(encoder.fields, *sweep)
+        done = observe(network, simulator, images)
+        codes = done["where"].values
         distances = simulator.distances(sheet, codes)
         winners = simulator.compete(sheet, codes).winners
-        results[name] = sweep.what.winners, codes, winners, distances, simulator
+        results[name] = done["what"].winners, codes, winners, distances, done
     what, codes, winners, distances, _ = results["rate"]
     assert (what < 0).any() and len(set(what)) > 8 and not codes[1].any() and codes[0].max() > 0.9
     for name in SPIKING:
@@ -61,10 +63,12 @@ def test_every_layer_matches_the_rate_model_and_both_simulators_fire_alike(tiny_
         np.testing.assert_allclose(results[name][1], codes, rtol=0, atol=1e-4)
         np.testing.assert_array_equal(results[name][2], winners)
         np.testing.assert_allclose(results[name][3], distances, rtol=0, atol=1e-3)
-    event, brian = (results[name][-1].spikes for name in SPIKING)
-    assert len(event) == 9
-    for layer in event:
-        assert_same_spikes(event[layer], brian[layer])
+    groups = groups_of(network, "latency")
+    assert len(groups) == 9
+    for group in groups:
+        event, brian = (group.spikes(network, results[name][-1]) for name in SPIKING)
+        assert len(event.cell), group.label
+        assert_same_spikes(event, brian)
 
 
 @two_steps
@@ -75,9 +79,9 @@ def test_learning_matches_the_rate_model_and_both_simulators_fire_alike(lessons,
     assert np.abs(expected - population.weights).max() > 0.05
     spikes = []
     for name in SPIKING:
-        weights, simulator = learn(name, lessons[lesson], dt=dt)
+        weights, activity = learn(name, lessons[lesson], dt=dt)
         np.testing.assert_allclose(weights, expected, rtol=0, atol=1e-5)
-        spikes.append(simulator.spikes[population.name])
+        spikes.append(activity.spikes["cells"])
     assert_same_spikes(*spikes, within=1e-3)
 
 
@@ -92,7 +96,7 @@ def test_ties_thresholds_and_a_unit_that_never_wins(name, dt):
     x = np.array([weights[1] / np.sqrt(5), [0.5**0.5, 0.5**0.5, 0, 0], *near, across], np.float32)
     simulator = backend(name, dt=dt)
     assert simulator.compete(what, x).winners.tolist() == [1, 1, 3, -1, -1]
-    learned = simulator.learn(what, x, np.array([3, 4, 1]), 0.5, 0.0).weights
+    learned = simulator.learn(what, x, np.array([3, 4, 1]), 0.5, 0.0)[0].weights
     np.testing.assert_allclose(learned[1], (weights[1] + x[1]) / 2, atol=1e-6)
     np.testing.assert_array_equal(learned[[0, 2, 3]], weights[[0, 2, 3]])
 
@@ -133,7 +137,7 @@ def test_cutting_the_inhibition_breaks_the_match(lessons, monkeypatch):
     (weights, cut), (expected, event) = learn("brian2-runtime", lesson), learn("event", lesson)
     assert np.abs(weights - expected).max() > 0.01
     with pytest.raises(AssertionError):
-        assert_same_spikes(cut.spikes["what"], event.spikes["what"])
+        assert_same_spikes(cut.spikes["cells"], event.spikes["cells"])
 
 
 def test_cutting_the_lateral_wave_breaks_the_match(lessons, monkeypatch):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from circuits import SPIKING, assert_same_recordings, assert_same_spikes, backend, changed
+from circuits import SPIKES, SPIKING, assert_same_recordings, assert_same_spikes, backend, changed
 
 from snn_ww import WhatWhereSOM
 from snn_ww.backends import lif
@@ -38,11 +38,13 @@ def test_both_simulators_fire_alike_on_the_same_input_spikes(tiny_model, dt):
 @pytest.mark.parametrize(("layer", "sigma"), [("what", 0.0), ("map", 0.8)])
 def test_both_simulators_learn_alike(inputs, layer, sigma):
     population, x = inputs[layer]
-    simulators = [poisson(name) for name in SPIKING]
-    event, brian = (s.learn(population, x, np.arange(100, 115), 0.3, sigma) for s in simulators)
+    lesson = population, x, np.arange(100, 115), 0.3, sigma, SPIKES
+    (event, brian), activities = zip(
+        *(poisson(name).learn(*lesson) for name in SPIKING), strict=True
+    )
     assert np.abs(event.weights - population.weights).max() > 0.05
     np.testing.assert_allclose(event.weights, brian.weights, rtol=0, atol=1e-9)
-    assert_same_spikes(*(simulator.spikes[layer] for simulator in simulators))
+    assert_same_spikes(*(activity.spikes["cells"] for activity in activities))
 
 
 @pytest.mark.parametrize("layer", ["what", "map"])
@@ -76,8 +78,8 @@ def test_place_counts_converge_to_equation_7(tiny_model, inputs):
     for seconds in (0.08, 0.4, 4.0):
         simulator = poisson(seconds=seconds)
         response = simulator.compete(what, x)
-        expected = backend("rate").pool(fields, response, positions, each)
-        codes = simulator.pool(fields, response, positions, each)
+        expected = backend("rate").pool(fields, response, positions, each).values
+        codes = simulator.pool(fields, response, positions, each).values
         errors.append(np.abs(codes - expected).sum() / expected.sum() / 2)
     assert errors[0] > errors[1] > errors[2]
     assert errors[2] < 0.1  # the position cells' tuning blurs the fields a little
@@ -86,7 +88,7 @@ def test_place_counts_converge_to_equation_7(tiny_model, inputs):
 def test_trace_stdp_takes_a_cell_to_its_input():
     x = np.array([[0.8, 0.5, 0.3, 0.1, 0.0]], np.float32)
     cell = Population("what", np.full((1, 5), 0.4), (1, 1), threshold=0.3)
-    learned = poisson().learn(cell, x, np.zeros(128, int), 0.1, 0.0)
+    learned, _ = poisson().learn(cell, x, np.zeros(128, int), 0.1, 0.0)
     np.testing.assert_allclose(learned.weights, x, atol=0.08)
 
 
@@ -104,9 +106,9 @@ def test_the_circuit_is_physiological(tiny_model, sample):
 
 def test_input_cells_fire_as_independent_poisson_processes():
     x = np.array([[1.0, 0.5, 0.05, 0.0]], np.float32).repeat(2000, axis=0)
-    simulator = poisson(seconds=0.1)
-    simulator.compete(Population("map", np.zeros((1, 4)), (1, 1)), x, np.array([0, len(x)]))
-    counts, chance = simulator.spikes["pool"].counts(2000, 4), 0.2 * x[0]
+    cell = Population("map", np.zeros((1, 4)), (1, 1))
+    activity = poisson(seconds=0.1).compete(cell, x, np.array([0, len(x)]), request=SPIKES)
+    counts, chance = activity.spikes["input"].counts(2000, 4), 0.2 * x[0]
     np.testing.assert_allclose(counts.mean(axis=0), 100 * chance, rtol=0.05)
     np.testing.assert_allclose(counts.var(axis=0), 100 * chance * (1 - chance), rtol=0.1)
     assert abs(np.corrcoef(counts[:, :2].T)[0, 1]) < 0.1

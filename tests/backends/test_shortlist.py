@@ -46,7 +46,7 @@ def lesson(kind, seed, cells=390, inputs=130):
 )
 def test_it_learns_as_the_rate_model(kind, seed, inputs, rate, sigma):
     given = *lesson(kind, seed, inputs=inputs), rate, sigma
-    learned, expected = (backend(name).learn(*given).weights for name in ("event", "rate"))
+    learned, expected = (backend(name).learn(*given)[0].weights for name in ("event", "rate"))
     # The rate model's neighbourhood is cut off a little further out.
     np.testing.assert_allclose(learned, expected, rtol=0, atol=1e-5 * np.ptp(expected))
 
@@ -54,9 +54,9 @@ def test_it_learns_as_the_rate_model(kind, seed, inputs, rate, sigma):
 @pytest.mark.parametrize("kind", ["flat", "noise"])
 def test_neither_threads_nor_cuts_change_a_float32_map(kind):
     sheet, x, order = lesson(kind, 0, inputs=500)
-    whole = backend("event", n_jobs=1).learn(sheet, x, order, 0.2, 0.3)
+    whole, _ = backend("event", n_jobs=1).learn(sheet, x, order, 0.2, 0.3)
     for part in np.split(order, [77, 1300]):
-        sheet = backend("event", n_jobs=5).learn(sheet, x, part, 0.2, 0.3)
+        sheet, _ = backend("event", n_jobs=5).learn(sheet, x, part, 0.2, 0.3)
     np.testing.assert_array_equal(sheet.weights, whole.weights)
 
 

@@ -41,7 +41,7 @@ def test_several_threads_may_be_the_first_to_use_brian2(tmp_path):
     run(script, tmp_path)
 
 
-@pytest.mark.parametrize("module", ["snn_ww.chain", "snn_ww.polychrony.brian"])
+@pytest.mark.parametrize("module", ["snn_ww.recording.circuit", "snn_ww.polychrony.brian"])
 def test_the_other_networks_may_be_first_too(tmp_path, module):
     run(f"threads.submit(__import__, {module!r}).result()", tmp_path)
 

@@ -15,9 +15,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from snn_ww import SpikingSOM, WeightHistory, WhatWhereEncoder, WhatWhereSOM, mixtures
+from snn_ww import SpikingSOM, WeightHistory, WhatWhereEncoder, WhatWhereSOM
 from snn_ww.backends.event.latency import Engine
-from snn_ww.learning import sheet
+from snn_ww.learning import mixtures, sheet
 from snn_ww.network import retina
 
 SMALL = {"what_units": 40, "what_windows": 10_000, "map_shape": (9, 10), "random_state": 0}
@@ -216,17 +216,23 @@ def test_a_map_orders_itself_also_on_a_stream_that_widens():
 @pytest.mark.parametrize(
     ("params", "message"),
     [
-        ({"threshold": 1.5}, "threshold must be a number from 0 to 0.999, got 1.5"),
-        ({"window": 2.5}, "window must be an integer from 1 to 63, .* got 2.5"),
-        ({"map_shape": 30}, "map_shape must be None or a pair"),
+        ({"threshold": 1.5}, "threshold must be less than or equal to 0.999, got 1.5"),
+        ({"window": 2.5}, "window must be a valid integer, got 2.5"),
+        ({"window": (3, 99)}, "window must be less than or equal to 63 in each entry"),
+        ({"map_shape": 30}, "map_shape must be a pair of numbers, got 30"),
+        ({"map_shape": (30,)}, "map_shape must be a pair of numbers, got .30,."),
+        ({"map_shape": (3, 3, 3)}, "map_shape must have at most 2 items, got .3, 3, 3."),
         ({"map_shape": (300, 300)}, "at most 40,000 cells, got"),
-        ({"backend": "nest"}, "backend must be one of 'event'"),
+        ({"backend": "nest"}, "backend must be 'event', .* or 'rate', got 'nest'"),
         ({"dt": 0.0003}, "dt must divide the phase"),
         ({"window": 60}, "what_windows x window.2 must be at most 250,000,000, got 360,000,000"),
-        ({"image_shape": (600, 600)}, "image_shape must be None or a pair, each an integer from 1"),
+        (
+            {"image_shape": (600, 600)},
+            "image_shape must be less than or equal to 512 in each entry",
+        ),
         ({"window": 40, "image_shape": (512, 512)}, "windows hold at most 250,000,000 pixels"),
-        ({"epochs": 0}, "epochs must be an integer from 1"),
-        ({"map_rate": (float("nan"), 0.1)}, "map_rate must be a pair"),
+        ({"epochs": 0}, "epochs must be greater than or equal to 1, got 0"),
+        ({"map_rate": (float("nan"), 0.1)}, "map_rate must be a finite number in each entry"),
     ],
 )
 def test_impossible_parameters_are_named(sample, params, message):

@@ -40,9 +40,12 @@ def blob(k, count=300, seed=0):
 
 
 @given(st.integers(19, 300), st.floats(0.05, 0.9))
-def test_the_bar_keeps_to_the_rate_whichever_input_comes_next(count, rate):
+def test_the_threshold_keeps_to_the_rate_whichever_input_comes_next(count, rate):
     scores = np.arange(count + 1.0)
-    alarms = sum(s > Calibration(np.delete(scores, i), "").bar(rate) for i, s in enumerate(scores))
+    alarms = sum(
+        s > Calibration(np.delete(scores, i), "latency").threshold(rate)
+        for i, s in enumerate(scores)
+    )
     assert rate - 1 / len(scores) <= alarms / len(scores) <= rate + 1e-9
 
 
