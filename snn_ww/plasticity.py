@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from snn_ww.backends.poisson import most_active
-from snn_ww.backends.spiking import SpikingBackend
 from snn_ww.network.activity import Request
 from snn_ww.network.layers import KohonenMap
 from snn_ww.network.spikes import Spikes
@@ -80,7 +79,7 @@ def learning_cycle(
     if not isinstance(network.last, KohonenMap):
         raise ValueError(f"expected a model with a map, got a {type(model).__name__}")
     sheet = model.map_
-    if not isinstance(backend, SpikingBackend):
+    if model.backend == "rate":
         raise ValueError("expected a spiking backend to observe, got 'rate'")
     sigma = max(sheet.shape) / 5 if sigma is None else sigma
     if not (0 < rate <= 1 and 0 < sigma < np.inf):

@@ -53,10 +53,10 @@ def rows(setup):
     note = f"{best['megabytes']:.0f} MB; slowest {max(each['seconds'] for each in jobs):.1f} s"
     yield row("paper: the whole job", best["seconds"], "train_batch_32", len(train), note)
 
-    wide = job("--data", setup.data, "--preset", "divergent")
+    divergent = job("--data", setup.data, "--preset", "divergent")
     seconds, note = (
-        wide["step_seconds"]["learn"],
-        f"{wide['megabytes']:.0f} MB; {wide['accuracy']:.2%} right",
+        divergent["step_seconds"]["learn"],
+        f"{divergent['megabytes']:.0f} MB; {divergent['accuracy']:.2%} right",
     )
     yield row("divergent: fit", seconds, "train_batch_32", len(train), note)
 

@@ -39,11 +39,11 @@ def rows(setup):
     times = repeat(lambda: model.predict(next(singles)), number=1, repeat=1000)
     yield row("paper: predict one image, median", float(np.median(times)))
 
-    wide = WhatWhereSOM.from_preset("divergent", random_state=0).fit(images[:300])
-    network = wide.network_
+    divergent = WhatWhereSOM.from_preset("divergent", random_state=0).fit(images[:300])
+    network = divergent.network_
     products = network["slow"].weights.size + sum(
         windows(network[f"pixels{b}"].size)
         * (network[f"what{b}"].weights.size + network.width(f"where{b}"))
         for b in ("", "_1")
     )
-    yield row("divergent: encoding", least(wide.transform, images[:2000]) / 2000, products)
+    yield row("divergent: encoding", least(divergent.transform, images[:2000]) / 2000, products)

@@ -72,10 +72,10 @@ def brian2_rows(setup):
     for preset in ("paper", "poisson", "divergent"):
         shrunk = {"what_windows": 2000, "map_shape": (10, 10), "epochs": 1, "random_state": 0}
         model = WhatWhereSOM.from_preset(preset, **shrunk).fit(digits[:100], labels[:100])
-        wide = clone(model).fit(patches[:20], labels[:20])
+        large = clone(model).fit(patches[:20], labels[:20])
         for backend in ("brian2", "brian2-runtime") if preset == "paper" else ("brian2",):
             own, write = copy(model).set_params(backend=backend), partial(table, small, preset)
             yield from write(backend, learning(own, digits[:4], once))
             yield from write(backend, reading(own, digits[:4], labels[:4], once))
-            seconds = once(copy(wide).set_params(backend=backend).predict, patches[:1])
+            seconds = once(copy(large).set_params(backend=backend).predict, patches[:1])
             yield from table(large, preset, backend, [("predict", 1, seconds)])

@@ -64,16 +64,16 @@ def in_sequence(
         predictions = model.label(data.train_images[chosen], train_labels[chosen]).predict(
             data.test_images
         )
-        names = model.cell_labels_.ravel()[: len(model.map_)]
+        cell_labels = model.cell_labels_.ravel()[: len(model.map_)]
         yield Moment(
             shown,
             recall_score(test_labels, predictions, labels=np.unique(test_labels), average=None),
             float(np.mean(predictions == test_labels)),
             model.cell_labels_,
-            len(names),
-            int(np.count_nonzero(names[: len(before)] != before)),
+            len(cell_labels),
+            int(np.count_nonzero(cell_labels[: len(before)] != before)),
         )
-        before = names
+        before = cell_labels
 
 
 def joined(first: Dataset, second: Dataset, seed: int) -> Dataset:

@@ -36,8 +36,8 @@ def label_budgets(model: WhatWhereSOM, data: Dataset, draws: int = 10) -> dict[s
     }
 
     def score(rows: np.ndarray) -> float:
-        names = CellLabels.spread(sheet, links, votes[rows], train_labels[rows], None)
-        return accuracy(names.predict(votes_of(tested, len(sheet))), test_labels)
+        cell_labels = CellLabels.spread(sheet, links, votes[rows], train_labels[rows], None)
+        return accuracy(cell_labels.predict(votes_of(tested, len(sheet))), test_labels)
 
     return {budget: list(map(score, rows)) for budget, rows in choices.items()}
 

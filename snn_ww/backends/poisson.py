@@ -43,7 +43,8 @@ class Coding(SpikingBackend):
         activity = reported(firing, input=inputs)._replace(winners=winners)
         if not request.values:
             return activity
-        return activity._replace(values=np.float32(winners[:, None] == np.arange(len(population))))
+        won = winners[:, None] == np.arange(len(population))
+        return activity._replace(values=won.astype(np.float32))
 
     def distances(self, population: Population, x: np.ndarray, first: int = 0) -> np.ndarray:
         """Without inhibition a cell's rate is linear in its match, which gives the distance."""
@@ -88,7 +89,7 @@ class Coding(SpikingBackend):
         starts: np.ndarray,
         request: Request = QUIET,
     ) -> Activity:
-        """Each place cell's largest share, over the fixations, of the what winner's bank's spikes."""
+        """Each place cell's largest share, at any fixation, of the winning bank's spikes."""
         cells, tuning = wiring.position_tuning(positions, lif.POSITION_SIDE)
         inputs = self._draw(positions, cells, tuning / wiring.PEAK_TUNING, starts, self.cycle_steps)
         gates = what.spikes["cells"]
@@ -117,7 +118,7 @@ class Coding(SpikingBackend):
         starts: np.ndarray | None = None,
         request: Request = QUIET,
     ) -> Activity:
-        """Only a relay has a Poisson form. Like the pool, it works on counts outside the network."""
+        """Only a relay gets here. Like the pool, it works on counts outside the network."""
         return Activity(np.asarray(relayed(layer, x, starts), np.float32))
 
     def readout_steps(self, network: Network) -> int:

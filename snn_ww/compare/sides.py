@@ -77,7 +77,7 @@ class Side:
         if labels is not None and is_labelled(labels).any() and self.predictions:
             score = accuracy(np.concatenate(self.predictions), labels)
         layers = {layer: self._layer_summary(layer, count) for layer in self.totals}
-        name = model.backend
+        name: str = model.backend
         if model.backend != "rate" and model.coding != "latency":
             name += f":{model.coding}"
         others = [key for key in self.changes if key not in ("backend", "coding")]

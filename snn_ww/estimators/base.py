@@ -127,15 +127,16 @@ class Estimator(BaseEstimator, Keywords):
         return Run(make_backend(self, int(seed)), bool(self.verbose))
 
     def check_training(self) -> Network:
-        """Raise ValueError if the parameters rule `fit` out; or else return the untrained network."""
+        """Return the untrained network, or raise ValueError if the parameters rule `fit` out."""
         network = self.make_network()
         self._require_intact()
+        network.check({})
         self._check_network(network)
         return network
 
+    @abstractmethod
     def _check_network(self, network: Network) -> None:
         """Refuse a network that this estimator cannot use."""
-        network.check({})
 
     def _start_learning(self, history: WeightHistory | None, network: Network, seed: int) -> Run:
         self._require_intact()
@@ -145,11 +146,12 @@ class Estimator(BaseEstimator, Keywords):
 
     def _begin_fit(self, X: Any) -> tuple[Learned, Any]:
         network = self.check_training()
-        if getattr(self, "place_cells", 5) != layers.PlaceCells.bank_size:
-            expect(
-                network["where"].learning == "online",
-                "its default, since place_cells has no effect in fit with where_learning='em'",
-                network["where"].bank_size,
+        default = layers.PlaceCells.bank_size
+        cells = getattr(self, "place_cells", default)
+        if cells != default and network["where"].learning == "em":
+            raise ValueError(
+                "place_cells has no effect in fit with where_learning='em': "
+                f"expected its default, {default}, got {cells}"
             )
         return self._first_sight(X, self._new_seed(), network)
 
@@ -158,15 +160,13 @@ class Estimator(BaseEstimator, Keywords):
             network = self.check_training()
             return self._first_sight(X, self._new_seed(), network)
         self._check_trained()
-        network = self.rescheduled(self.network_)
-        return replace(
-            self.learned_, network=network, preprocessing=self.preprocessing_
-        ), self.open(X)
+        network, preprocessing = self.rescheduled(self.network_), self.preprocessing_
+        return replace(self.learned_, network=network, preprocessing=preprocessing), self.open(X)
 
     def _stream(
         self, learned: Learned, lesson: Lesson, chosen: list[Layer]
     ) -> Iterator[tuple[Network, dict[str, Activity]]]:
-        """Yield the network and its activity after the chosen layers have learned each mini-batch."""
+        """Let the chosen layers learn each mini-batch, and yield the network and its activity."""
         network, count = learned.network, len(lesson.inputs)
         for batch in lesson.mini_batches(count):
             x, is_new = lesson.inputs[batch], not all(network[each.name].trained for each in chosen)

@@ -164,7 +164,7 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
         return self.readout_.cell_labels().predict(self.answers(X).votes)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The voting cells' shares of the label votes, as (inputs, classes) in `classes_`' order."""
+        """The voting cells' shares of the labels, as (inputs, classes) in `classes_`' order."""
         return self.readout_.cell_labels().predict_proba(self.answers(X).votes)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -180,7 +180,7 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
         return float(np.average(right, weights=sample_weight))
 
     def answers(self, X: Any) -> Answers:
-        """Each input's winner, votes and novelty, from one pass. `readout_.labels` gives classes."""
+        """Each input's winner, votes and novelty. `readout_.labels` turns votes into classes."""
         run, readout, threshold = self.start_run(), self.readout_, self.novelty_threshold()
         activities = self._activities(run, self.open(X), readout.request(threshold))
         winners, votes, novelty = zip(

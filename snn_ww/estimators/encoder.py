@@ -31,7 +31,7 @@ class ImageEstimator(Estimator, EncoderKeywords):
         )
 
     def open(self, X: Any) -> Images:
-        """Return the images of any source that `read_images` takes, in a form that can be sliced."""
+        """Open any source of images that `read_images` takes, so that it can be sliced."""
         return self.preprocessing_.open(X)
 
     def transform(self, X: Any) -> np.ndarray:
@@ -90,7 +90,7 @@ class WhatWhereEncoder(TransformerMixin, ImageEstimator):
         return self
 
     def partial_fit(self, X: Any, y: Any = None, history: WeightHistory | None = None) -> Self:
-        """Let all layers go on learning from the next images of a stream. Arguments as for `fit`."""
+        """Let all layers learn from the next images of a stream. The arguments are `fit`'s."""
         learned, images = self._begin_stream(X)
         run = self._start_learning(history, learned.network, learned.seed)
         lesson = Lesson(run, Inputs(images, learned.preprocessing))
@@ -99,11 +99,7 @@ class WhatWhereEncoder(TransformerMixin, ImageEstimator):
         return self
 
     def _check_network(self, network: Network) -> None:
-        super()._check_network(network)
         for name in ends_of(network):
-            fits = network.timing(name).per_image and not network[name].competes
-            expect(
-                fits,
-                "a network that ends in a code for each image, as a Relay gives",
-                network[name],
-            )
+            end = network[name]
+            is_code = network.timing(name).per_image and not end.competes
+            expect(is_code, "a network that ends in a code for each image, as a Relay gives", end)

@@ -54,11 +54,11 @@ class SpikingSOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainedMap):
         return len(self.map_)
 
     def transform(self, X: Any) -> np.ndarray:
-        """The distance from each row of `X` to every cell, in the table's unit, as (rows, cells)."""
+        """Each row's distance to every cell, in the unit of the table `X`, as (rows, cells)."""
         return np.concatenate(list(self.distances(X)))
 
     def open(self, X: Any) -> np.ndarray:
-        """Return the table `X` as an array of shape (rows, features), once its columns are checked."""
+        """Check the columns of the table `X`, and return it as an array of (rows, features)."""
         if hasattr(X, "columns") and self._learned().columns:
             validate_data(self, X, reset=False, skip_check_array=True)
         if (x := _finite(X)).shape[1] != self.n_features_in_:
@@ -110,7 +110,8 @@ class SpikingSOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainedMap):
         found = {"distances": distances, "matches": BestMatches(*matches), "heard": inputs}
         return part._replace(winners=winners, **found)
 
-    _respond_to_codes = _respond
+    def _respond_to_codes(self, run: Run, codes: np.ndarray, request: Request) -> Activity:
+        return self._respond(run, codes, request)
 
     def _cell_codes(self) -> np.ndarray:
         return self.weights_

@@ -81,8 +81,8 @@ class TrainedMap(MapClassifier):
         if done < network.last.epochs:
             trained = sheet.epochs(network.last, network, lesson, done, self._first_links(network))
             for epoch, (last, links) in enumerate(trained, done + 1):
-                changes = {"network": network.with_layers(last), "readout": Readout(links=links)}
-                learned = keep(replace(learned, **changes), epoch)
+                network, readout = network.with_layers(last), Readout(links=links)
+                learned = keep(replace(learned, network=network, readout=readout), epoch)
         draft = copy(self)
         draft.learned_ = learned
         if held is not None:
@@ -116,10 +116,8 @@ class TrainedMap(MapClassifier):
         run = self._start_learning(history, network, learned.seed)
         readout = learned.readout if self.learned_ else Readout(links=self._first_links(network))
         examples = self._examples() if readout.labels and sheet.anneals(last) else None
-        lesson, learned = (
-            Lesson(run, Inputs(inputs, learned.preprocessing)),
-            self._noting(learned, inputs),
-        )
+        lesson = Lesson(run, Inputs(inputs, learned.preprocessing))
+        learned = self._noting(learned, inputs)
         with run.progress(last.name, sheet.stream_length(last), " images", last.seen) as bar:
             for network, done in self._stream(learned, lesson, list(learned.network)[:-1]):
                 x = joined([done[name] for name in last.inputs])
@@ -148,7 +146,6 @@ class TrainedMap(MapClassifier):
         return self._no_links() if self.voters > 1 or network.last.growth else None
 
     def _check_network(self, network: Network) -> None:
-        super()._check_network(network)
         last = network.last
         expect(isinstance(last, layers.KohonenMap), "a network that ends in a KohonenMap", last)
         sheet.check_size(last, network)
@@ -167,6 +164,9 @@ class TrainedMap(MapClassifier):
         if isinstance(self.random_state, np.random.RandomState):
             params["random_state"] = None  # the checkpoint holds the seed that was drawn
         digest = sha256(repr({name: plain(value) for name, value in params.items()}).encode())
+        for layer in params.get("network") or ():  # a layer's repr leaves its arrays out
+            for value in layer.content().values():
+                digest.update(value.tobytes() if isinstance(value, np.ndarray) else b"")
         for batch in slices(len(inputs), 256):
             for item in inputs[batch]:
                 digest.update(np.asarray(item).tobytes())

@@ -39,7 +39,7 @@ Shard = Callable[[], np.ndarray]
 def epochs(
     sheet: KohonenMap, network: Network, lesson: Lesson, done: int = 0, links: Links | None = None
 ) -> Iterator[tuple[KohonenMap, Links | None]]:
-    """Yield the map after each epoch that follows the first `done`. The last one adds to `links`."""
+    """Yield the map after each epoch beyond the first `done`. The last one adds to `links`."""
     run, count = lesson.run, len(lesson.inputs)
     check_size(sheet, network)
     with _shards(sheet, network, lesson) as parts:
@@ -99,7 +99,8 @@ def check_size(sheet: KohonenMap, network: Network) -> None:
     cells, width = prod(sheet.shape or ()), network.inputs_of(sheet.name)
     if cells * width > limits.WEIGHTS:
         raise ValueError(
-            f"a map holds at most {limits.WEIGHTS:,} weights, got {cells:,} cells x {width:,} inputs"
+            f"a map holds at most {limits.WEIGHTS:,} weights, "
+            f"got {cells:,} cells x {width:,} inputs"
         )
 
 

@@ -37,9 +37,8 @@ def stream_layers(
 
     requests = {layer.name: QUIET for layer in chosen}
     with single_products():
-        done = {
-            a.layer.name: a for a in network.traverse(lesson.run.backend, batch, requests, teacher)
-        }
+        activities = network.traverse(lesson.run.backend, batch, requests, teacher)
+        done = {activity.layer.name: activity for activity in activities}
     return network, done
 
 
@@ -55,10 +54,9 @@ def _fit(layer: Layer, network: Network, lesson: Lesson) -> Layer:
             return slow.fit(layer, network, lesson)
         case layers.KohonenMap():
             return deque(sheet.epochs(layer, network, lesson), maxlen=1)[0][0]
-    learns = type(layer).learn is not Layer.learn
-    return _checked(
-        layer.learn(lesson.sample(network, layer, SAMPLES)) if learns else layer, network
-    )
+    if type(layer).learn is not Layer.learn:
+        layer = layer.learn(lesson.sample(network, layer, SAMPLES))
+    return _checked(layer, network)
 
 
 def _stream(

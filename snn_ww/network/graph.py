@@ -39,7 +39,8 @@ class Network(Value):
     Examples
     --------
     >>> from snn_ww.network import Network, layers, sensors
-    >>> eye, what = sensors.Windows("pixels", size=7), layers.Competition("what", "pixels", cells=50)
+    >>> eye = sensors.Windows("pixels", size=7)
+    >>> what = layers.Competition("what", "pixels", cells=50)
     >>> [layer.name for layer in Network([eye, what, layers.KohonenMap("map", "what")])]
     ['pixels', 'what', 'map_relay', 'map']
     """
@@ -125,7 +126,7 @@ class Network(Value):
     ) -> Iterator[Activity]:
         """Run the layers named in `requests` and those that lead to them, and yield each activity.
 
-        `x` is a batch of preprocessed inputs. With a `teacher`, each layer learns before it answers.
+        `x` is a batch of preprocessed inputs. With a `teacher`, a layer learns before it answers.
         """
         needed = set(requests)
         for layer in reversed(self.layers):

@@ -1,7 +1,8 @@
 """The estimators' flat keywords, and the network that they stand for."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import Field
 
@@ -16,7 +17,7 @@ from snn_ww.support.checks import require_choice
 from snn_ww.support.values import Flag, Positive, plain
 
 T = TypeVar("T")
-PerBranch = T | Annotated[tuple[T, ...], Field(min_length=1, max_length=8)]
+PerBranch: TypeAlias = T | Annotated[tuple[T, ...], Field(min_length=1, max_length=8)]
 
 SCHEDULES: dict[type[Layer], dict[str, str]] = {
     layers.Competition: {"steps": "what_windows", "rate": "what_rate"},
@@ -71,7 +72,11 @@ class Keywords(Simulation):
         """Refuse the Poisson coding for a network with a layer that has no such form."""
         for layer in network if self.coding == "poisson" else ():
             if not layer.has_poisson_form:
-                raise ValueError(f"coding must be 'latency' for the layer {layer}, got 'poisson'")
+                margin = " with a margin" if isinstance(layer, layers.Competition) else ""
+                raise ValueError(
+                    f"coding must be 'latency' for the layer {layer.name!r}, since a "
+                    f"{type(layer).__name__}{margin} has no Poisson form, got 'poisson'"
+                )
 
     def refuse_unused(self, accepted: dict[str, Any]) -> None:
         """Refuse a value without effect, unless it is the default or the `accepted` one."""
@@ -131,9 +136,8 @@ class EncoderKeywords(Keywords):
         idle = {"without slow_features": ("eye_movement", "neighbours") * (not self.slow_features)}
         if self.place_grid is None:
             idle["without a place_grid"] = "margin", "whitening", "object_frame", "slow_features"
-            idle["with where_learning='online'"] = ("where_samples",) * (
-                self.where_learning != "em"
-            )
+            if self.where_learning == "online":
+                idle["with where_learning='online'"] = ("where_samples",)
         else:
             idle["with a place_grid"] = "where_learning", "where_samples", "place_cells", "saccades"
         return super().unused() | {name: why for why, names in idle.items() for name in names}
@@ -227,6 +231,6 @@ def preset(name: str, **keywords: Any) -> Network:
     return ModelKeywords.from_preset(name, **keywords).make_network()
 
 
-def ends_of(found: Any) -> list[str]:
+def ends_of(found: Collection[Layer] | Network) -> list[str]:
     """The names of those among some layers that none of them listens to."""
     return [layer.name for layer in found if not any(layer.name in each.inputs for each in found)]

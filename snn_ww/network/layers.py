@@ -1,6 +1,7 @@
 """The built-in kinds of layer: what each holds, and what it asks of a backend."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from functools import cached_property
 from math import isqrt, prod
 from typing import Annotated, Any
@@ -22,7 +23,8 @@ __all__ = ["Competition", "GridPool", "KohonenMap", "Linear", "PlaceCells", "Rel
 class Competing(Layer):
     """Cells that inhibit each other through one interneuron, and learn by STDP."""
 
-    weights: np.ndarray = array("cells", "inputs", least=0, kw_only=True)
+    _: KW_ONLY
+    weights: np.ndarray = array("cells", "inputs", least=0)
 
     delay, competes, has_membranes, has_poisson_form = 0, True, True, True
 
@@ -284,8 +286,9 @@ class Linear(Layer):
     rest : for each feature, the input at which both of its cells are silent.
     """
 
-    weights: np.ndarray = array("features", "inputs", kw_only=True)
-    rest: np.ndarray = array("features", kw_only=True)
+    _: KW_ONLY
+    weights: np.ndarray = array("features", "inputs")
+    rest: np.ndarray = array("features")
 
     per_image = unit_length = True
 

@@ -14,6 +14,7 @@ PHASE = 0.01
 
 PERTURBATIONS = ("jitter", "inhibition_delay", "leak", "spike_loss", "dead_cells", "weight_bits")
 
+BackendName = Literal["event", "brian2", "brian2-runtime", "rate"]
 Presentation = Annotated[float, Field(ge=0.01, le=60)]
 
 
@@ -21,7 +22,7 @@ Presentation = Annotated[float, Field(ge=0.01, le=60)]
 class Simulation:
     """How a model is run. Any of these may change after training. Times are in seconds."""
 
-    backend: Literal["event", "brian2", "brian2-runtime", "rate"] = "event"
+    backend: BackendName = "event"
     coding: Literal["latency", "poisson"] = "latency"
     dt: Annotated[float, Field(ge=1e-5, le=PHASE / 4)] = 1e-3
     fixation_time: Presentation = 0.12

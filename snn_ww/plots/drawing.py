@@ -23,11 +23,12 @@ def painter(model: Any, examples: Any) -> Callable[[np.ndarray], np.ndarray]:
     Pooling has dropped where exactly each feature lay, so the way back from a code to its pixels
     is a linear fit to some images, which need no labels. Large images are drawn smaller.
     """
-    form = model.preprocessing_
-    examples, most = form.open(examples), max(MOST_PIXELS // (form.shape[0] * form.shape[1]), 20)
+    preprocessing = model.preprocessing_
+    examples = preprocessing.open(examples)
+    most = max(MOST_PIXELS // (preprocessing.shape[0] * preprocessing.shape[1]), 20)
     examples = examples[:: -(-len(examples) // most)]
-    stride = -(-max(form.shape) // LONGEST_SIDE)
-    pixels = form.apply(examples)[:, ::stride, ::stride]
+    stride = -(-max(preprocessing.shape) // LONGEST_SIDE)
+    pixels = preprocessing.apply(examples)[:, ::stride, ::stride]
     codes = copy(model).set_params(backend="event").transform(examples)
     fit = Ridge(0.03 * len(codes), fit_intercept=False).fit(codes, pixels.reshape(len(codes), -1))
 

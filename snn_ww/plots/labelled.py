@@ -70,14 +70,14 @@ def _nearest_images(model: Any, images: Any) -> np.ndarray:
     sheet = map_of(model)
     require_images(model)
     codes = model.transform(images)
-    form = model.preprocessing_
-    shrink = min(MOSAIC_SIDE / max(np.multiply(sheet.shape, form.shape)), 1)
-    height, width = (max(round(side * shrink), 1) for side in form.shape)
+    preprocessing = model.preprocessing_
+    shrink = min(MOSAIC_SIDE / max(np.multiply(sheet.shape, preprocessing.shape)), 1)
+    height, width = (max(round(side * shrink), 1) for side in preprocessing.shape)
     heard = np.flatnonzero(codes.any(axis=1))
     if not len(heard):
         return np.zeros((len(sheet), height, width))
     nearest = heard[pairwise_distances_argmin(sheet.weights.astype(np.float32), codes[heard])]
     needed, place = np.unique(nearest, return_inverse=True)
-    pictures = map(Image.fromarray, form.apply(form.open(images)[needed]))
+    pictures = map(Image.fromarray, preprocessing.apply(preprocessing.open(images)[needed]))
     small = [np.asarray(p.resize((width, height), Image.Resampling.BOX)) for p in pictures]
     return np.clip(small, 0, 1)[place]

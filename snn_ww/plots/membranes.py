@@ -47,17 +47,17 @@ def competition(
     owned = trace.cells[:, None] == cells
     firsts = np.where(owned, fired, np.inf).min(axis=1, initial=np.inf)
     peaks = np.nan_to_num(values, nan=-np.inf).max(axis=1)
-    leaders = np.lexsort((-peaks, firsts, -owned.sum(axis=1)))[: len(COLOURS)]
+    earliest = np.lexsort((-peaks, firsts, -owned.sum(axis=1)))[: len(COLOURS)]
 
     ax = canvas.axes_or_new(ax, 7.5, 4)
-    rest = np.delete(values, leaders, axis=0)
+    rest = np.delete(values, earliest, axis=0)
     if len(rest):
         lines = np.stack(np.broadcast_arrays(times, rest), axis=-1)
         label = f"{len(rest):,} other cells"
         others = LineCollection(list(lines), colors=canvas.GREY, linewidths=0.5, label=label)
         # Place cells of other banks lie so far below threshold that they would flatten the race.
         ax.add_collection(others, autolim=layer != "where")
-    for rank, (row, colour) in enumerate(zip(leaders, COLOURS, strict=False)):
+    for rank, (row, colour) in enumerate(zip(earliest, COLOURS, strict=False)):
         label = f"cell {trace.cells[row]}" + (", fires" if owned[row].any() else "")
         ax.plot(times, values[row], color=colour, label=label, zorder=9 - rank)
         spikes = fired[owned[row]]

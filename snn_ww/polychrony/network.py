@@ -8,6 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from snn_ww.parameters.simulation import BackendName
 from snn_ww.support.checks import require
 from snn_ww.support.files import PathLike, atomic
 from snn_ww.support.seeds import generator
@@ -123,7 +124,7 @@ class Request(NamedTuple):
     kicks: np.ndarray
     learn: float
     record_from: int
-    backend: str
+    backend: BackendName
 
 
 def izhikevich_network(cells: int = 1000, synapses: int = 100, seed: int = 0) -> Network:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from snn_ww.parameters.simulation import BackendName
 from snn_ww.polychrony.groups import Raster
 from snn_ww.polychrony.network import STEP, Network, Request
 from snn_ww.support.checks import require, require_choice
@@ -29,7 +30,7 @@ def simulate(
     learn: float = 1.0,
     record_from: float = 0.0,
     seed: int = 0,
-    backend: str = "event",
+    backend: BackendName = "event",
 ) -> Result:
     """Run a network from rest for `duration` seconds, in steps of 1 ms.
 

@@ -1,4 +1,4 @@
-"""From a map's activity to answers: labels, lateral links and novelty. No weight depends on these."""
+"""From a map's activity to answers: labels, lateral links and novelty."""
 
 from snn_ww.network.spikes import BestMatches
 from snn_ww.readout.answers import Answers, Readout

@@ -77,7 +77,7 @@ class CellLabels(Value):
         cls,
         sheet: Population,
         links: Links,
-        cast: sparse.csr_array,
+        label_votes: sparse.csr_array,
         labels: np.ndarray,
         earlier: "CellLabels | None",
     ) -> "CellLabels":
@@ -87,7 +87,7 @@ class CellLabels(Value):
         Labels that fall mostly on new recruits are for them. Of the other cells they rename only
         one that had no vote, and now gets a whole label's.
         """
-        heard = np.diff(cast.indptr) > 0
+        heard = np.diff(label_votes.indptr) > 0
         if earlier is None or earlier.votes is None:
             if not heard.any():
                 raise ValueError(ALL_SILENT)
@@ -95,7 +95,8 @@ class CellLabels(Value):
         else:
             before = earlier.classes, earlier.votes
         classes, votes, index = _widened(*before, labels[heard])
-        new = (cast[heard].T @ sparse.eye_array(len(classes), format="csr")[index]).toarray()
+        one_hot = sparse.eye_array(len(classes), format="csr")[index]
+        new = (label_votes[heard].T @ one_hot).toarray()
         shares = links.spread(sheet, votes + new)
         if earlier:
             old = _widened(earlier.classes, earlier.shares, labels[heard])[1]
@@ -179,7 +180,7 @@ def joined_examples(earlier: Examples | None, new: Examples) -> Examples:
 def vote_width(cells: np.ndarray) -> float:
     """The width of a label's vote, from the median distance of a cell to the nearest other one.
 
-    It scales with the inputs' unit, so the names do not depend on that.
+    It scales with the inputs' unit, so the labels do not depend on that.
     """
     apart = cdist(cells[:: len(cells) // 100 + 1], cells)
     spacing = np.median(np.where(apart > 0, apart, np.inf).min(axis=1))

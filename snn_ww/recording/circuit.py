@@ -1,11 +1,11 @@
 """A trained network as one Brian2 network, for users to inspect, change and run."""
 
 from copy import copy
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from snn_ww.backends import lif, make_backend
+from snn_ww.backends import lif, make_backend, poisson
 from snn_ww.backends.brian import b2, holding
 from snn_ww.backends.brian import lif as lif_cells
 from snn_ww.backends.brian.holding import Built, Context
@@ -98,7 +98,8 @@ def _latency_layer(layer: Any, network: Network, context: Context, coding: Any) 
         return Built(where.pool, where.objects)
     if not isinstance(layer, layers.Competing):
         return holding.build(layer, context)
-    margin, when = getattr(layer, "margin", None), {}
+    margin = getattr(layer, "margin", None)
+    when: dict[str, Any] = {}
     if isinstance(layer, layers.KohonenMap):  # its ramp would make a cell fire in every cycle
         silent = network[layer.inputs[0]].can_be_silent
         when = {"needs_input": True} if silent else {"awake": context.cycles}
@@ -110,15 +111,15 @@ def _latency_layer(layer: Any, network: Network, context: Context, coding: Any) 
 def _poisson(
     timeline: Timeline, done: dict[str, Activity], membranes: dict[str, Any], clock: b2.Clock
 ) -> tuple[list[b2.BrianObject], int]:
-    """Counts are pooled outside the network, so each layer's inputs follow each other from time 0."""
-    network, coding = timeline.network, timeline.backend
+    """Counts are pooled outside the network, so every layer's inputs start at time 0."""
+    network, coding = timeline.network, cast(poisson.Coding, timeline.backend)
     built: dict[str, b2.NeuronGroup] = {}
     objects: list[b2.BrianObject] = []
     longest = 0
     for layer in network:
         activity, membrane = done[layer.name], membranes.get(layer.name) or lif_cells.MEMBRANE
         if isinstance(layer, layers.Competing):
-            x, steps = activity.heard, coding.steps(layer.population)  # type: ignore[attr-defined]
+            x, steps = activity.heard, coding.steps(layer.population)
             source = network[layer.inputs[0]]
             name = population_name(source.name, source.output)
             name = f"{layer.name}_source" if name in built or layer.inputs[1:] else name

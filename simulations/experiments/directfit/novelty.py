@@ -27,8 +27,8 @@ def detectors(
     foreign = train.model.preprocessing_.apply(foreign)
     groups = [test.images[familiar], test.images[~familiar], foreign]
     scores = {"map, codes": list(map(model.fit(stored).novelty, groups))}
-    for name, form in (("codes", model.transform), ("pixels", np.asarray)):
-        x, *shown = map(form, (stored, *groups))
+    for name, encode in (("codes", model.transform), ("pixels", np.asarray)):
+        x, *shown = map(encode, (stored, *groups))
         for kind, detector in (
             ("forest", ProductManifoldForest(random_state=seed)),
             ("autoencoder", AsymmetricAutoencoder(n_steps=steps, random_state=seed)),

@@ -89,14 +89,14 @@ def thatcher(m: Measures, example: Any) -> Figure:
 
 
 def rivalry(m: Measures, example: Any) -> Figure:
-    image, spikes, names, durations, gamma = example
+    image, spikes, cell_labels, durations, gamma = example
     figure, ax = panels("abbb;ccdd", 9.5, 5.2)
     _picture(ax["a"], image / image.max(), "An ambiguous digit")
     early = spikes.take(spikes.times < 20)
     cells = np.unique(early.neurons)
-    cells = cells[np.argsort(names[cells], kind="stable")]
-    for name in np.unique(names[cells]):
-        own = early.take(names[early.neurons] == name)
+    cells = cells[np.argsort(cell_labels[cells], kind="stable")]
+    for name in np.unique(cell_labels[cells]):
+        own = early.take(cell_labels[early.neurons] == name)
         rows = (own.neurons[:, None] == cells).argmax(axis=1)
         ax["b"].plot(own.times, rows, "|", ms=6, label=str(name))
     ax["b"].set(xlabel="time (s)", ylabel="map cell", yticks=[], title="Noise and adaptation")

@@ -21,7 +21,7 @@ def measure(seed: int, plan: Plan) -> Observations:
     """How much lighter B looks than A, from -1 to 1, for each kind of board and each reader.
 
     After training, cells are named by the paint that they fire for: a what cell by that at its
-    fixations, and a map cell by that at each patch. A patch looks as its spikes' names say.
+    fixations, and a map cell by that at each patch. A patch looks as its spikes' cell labels say.
     """
     rng = generator(seed, "boards")
     boards = [shaded_board(rng) for _ in range(plan.training)]

@@ -24,9 +24,9 @@ CONDITIONS = {
 }
 
 
-def dominance(spikes: Raster, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """When the percept changes, and to which class. `names` are the cells' classes."""
-    classes, own = np.unique(names, return_inverse=True)
+def dominance(spikes: Raster, cell_labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """When the percept changes, and to which class. `cell_labels` are the cells' classes."""
+    classes, own = np.unique(cell_labels, return_inverse=True)
     bins, index = np.unique((spikes.times / BIN + 1e-9).astype(int), return_inverse=True)
     votes = np.zeros((len(bins), len(classes)))
     np.add.at(votes, (index, own[spikes.neurons]), 1)
@@ -46,7 +46,7 @@ def ambiguous(
 
     Of CANDIDATES pairs for each, in all MIXES, they are those in which both classes come nearest.
     """
-    names = model.cell_labels_.ravel()
+    cell_labels = model.cell_labels_.ravel()
     found: list[tuple] = []
     brightest = np.float32(images.max())
     if len(set(model.predict(images[:200])) - {-1}) < 2:
@@ -57,7 +57,7 @@ def ambiguous(
             continue
         blends = np.tensordot(np.column_stack([MIXES, 1 - MIXES]), pair, 1).clip(0, 1)
         distances = _distances(model, blends)
-        own = np.where(names == classes[:, None, None], distances, np.inf)
+        own = np.where(cell_labels == classes[:, None, None], distances, np.inf)
         lag = own.min(axis=2).max(axis=0) / distances.min(axis=1)
         best = lag.argmin()
         found.append((lag[best], blends[best], pair[0], own[:, best].argmin(axis=1)))
@@ -69,14 +69,14 @@ def measure(
     seed: int, model: WhatWhereSOM, data: Dataset, count: int, seconds: float
 ) -> Observations:
     """Switches a minute in each of the CONDITIONS, and dominance under noise and adaptation."""
-    rng, names = generator(seed, "rivalry"), model.cell_labels_.ravel()
+    rng, cell_labels = generator(seed, "rivalry"), model.cell_labels_.ravel()
     blends, plain, rivals = ambiguous(model, np.asarray(data.test_images), count, rng)
 
     def watch(images: np.ndarray, condition: str) -> list[Raster]:
         return [compete(d, seconds, rng, *CONDITIONS[condition]) for d in _distances(model, images)]
 
     views = [*(watch(blends, condition) for condition in CONDITIONS), watch(plain, "both")]
-    changes = [[dominance(spikes, names)[0] for spikes in view] for view in views]
+    changes = [[dominance(spikes, cell_labels)[0] for spikes in view] for view in views]
     durations = np.concatenate([np.diff(times) for times in changes[0]])
     gamma = stats.gamma.fit(durations, floc=0)
     centred = model.map_.weights - model.map_.weights.mean(axis=0)
@@ -87,7 +87,7 @@ def measure(
         "variation": durations.std() / durations.mean(),
         "gamma_shape": gamma[0],
         "rivals_cosine": cosines.mean(),
-        "example": (blends[0], views[0][0], names, durations, gamma),
+        "example": (blends[0], views[0][0], cell_labels, durations, gamma),
     }
 
 

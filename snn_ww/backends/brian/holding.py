@@ -1,4 +1,4 @@
-"""Cells that hold what they hear and fire it in a later cycle: grid pools, linear layers, relays."""
+"""Cells that hold what they hear and fire it in a later cycle, such as relays and grid pools."""
 
 from functools import singledispatch
 from typing import NamedTuple
@@ -73,7 +73,7 @@ class Context(NamedTuple):
 
 @singledispatch
 def build(layer: Layer, context: Context) -> Built:
-    """The Brian2 objects of a kind of layer. Register one for each new kind; see `holding_cells`."""
+    """A layer's Brian2 objects. Register a function for each new kind; see `holding_cells`."""
     raise no_function(layer, "brian.holding.build")
 
 

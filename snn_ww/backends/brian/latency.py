@@ -4,7 +4,7 @@ import numpy as np
 
 from snn_ww.backends.brian.holding import Built, Context, build
 from snn_ww.backends.brian.place import build_where
-from snn_ww.backends.brian.ports import Timeline, fixation_cycles, replay, watch, watch_membrane
+from snn_ww.backends.brian.ports import Cycles, fixation_cycles, replay, watch, watch_membrane
 from snn_ww.backends.brian.race import build_race
 from snn_ww.backends.brian.session import session
 from snn_ww.backends.wiring import Banks, WinnerTakeAll, to_spikes
@@ -47,7 +47,7 @@ class Engine:
     ) -> tuple[Firing, Spikes]:
         n, dt = banks.steps, self.settings.dt
         cycles, rests = fixation_cycles(starts, 2)
-        line = Timeline(2 * n * cycles, dt)
+        line = Cycles(2 * n * cycles, dt)
         with session(self.settings, f"where-{trace}") as run:
             sources = [
                 replay("what", len(banks.slope), what, line.starts + n, run.clock),
@@ -62,7 +62,7 @@ class Engine:
                 line.spikes(spikes[1], 2 * n),
                 line.membrane(membrane[0], 2 * n, n) if trace else None,
             )
-            return activity, Timeline(2 * n * (rests + 1), dt).spikes(spikes[2])
+            return activity, Cycles(2 * n * (rests + 1), dt).spikes(spikes[2])
 
     def gather(
         self,
@@ -84,7 +84,7 @@ class Engine:
             where = build(layers.GridPool("places", "what", length=length), context)
             fired = watch(where.cells)
             run.run([pixels, places, *what.objects, *where.objects, fired], 2 * n * (rests[-1] + 1))
-            return Timeline(2 * n * rests, self.settings.dt).spikes(fired)
+            return Cycles(2 * n * rests, self.settings.dt).spikes(fired)
 
     def transmit(self, layer: Layer, x: np.ndarray, starts: np.ndarray | None, n: int) -> Spikes:
         pooled = starts if layer.per_image and starts is not None else np.arange(len(x) + 1)
@@ -94,7 +94,7 @@ class Engine:
             built = build(layer, Context(Built(source, []), n, rests))
             fired = watch(built.cells)
             run.run([source, *built.objects, fired], 2 * n * (rests.max(initial=0) + 1))
-            return Timeline(2 * n * rests, self.settings.dt).spikes(fired)
+            return Cycles(2 * n * rests, self.settings.dt).spikes(fired)
 
     def _race(
         self,
@@ -105,7 +105,7 @@ class Engine:
         trace: bool,
     ) -> Firing:
         n, period = race.steps, race.steps * (3 if plasticity else 2)
-        line = Timeline(period * np.arange(len(x)), self.settings.dt)
+        line = Cycles(period * np.arange(len(x)), self.settings.dt)
         waves = bool(plasticity and race.population.reach(plasticity[1]))
         name = f"{race.population.name}-{inhibition}-{bool(plasticity)}-{waves}-{trace}"
         with session(self.settings, name) as run:

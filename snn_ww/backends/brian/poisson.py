@@ -4,7 +4,7 @@ import numpy as np
 
 from snn_ww.backends import lif
 from snn_ww.backends.brian.lif import build_places, build_population, input_cells
-from snn_ww.backends.brian.ports import Timeline, watch, watch_membrane
+from snn_ww.backends.brian.ports import Cycles, watch, watch_membrane
 from snn_ww.backends.brian.session import session
 from snn_ww.network.spikes import Firing, Spikes
 from snn_ww.network.weights import PlaceFields, Population
@@ -28,7 +28,7 @@ class Engine:
         trace: bool,
     ) -> Firing:
         cycles, steps, width = len(stimuli.scale), stimuli.steps, population.weights.shape[1]
-        line = Timeline(steps * np.arange(cycles), self.settings.dt)
+        line = Cycles(steps * np.arange(cycles), self.settings.dt)
         build = f"poisson-{population.name}-{inhibition}-{bool(plasticity)}-{trace}"
         with session(self.settings, build) as run:
             source = input_cells(
@@ -54,7 +54,7 @@ class Engine:
         steps: int,
         trace: bool,
     ) -> Firing:
-        line = Timeline(steps * np.arange(cycles), self.settings.dt)
+        line = Cycles(steps * np.arange(cycles), self.settings.dt)
         with session(self.settings, f"poisson-where-{trace}") as run:
             timing = cycles, steps, run.clock, False
             what_cells = input_cells("what", len(fields.starts) - 1, what, *timing)

@@ -131,7 +131,7 @@ def watch_membrane(group: b2.NeuronGroup, variable: str) -> b2.StateMonitor:
 
 
 @dataclass(frozen=True)
-class Timeline:
+class Cycles:
     """The step at which each cycle starts, for reading monitors back as cycles."""
 
     starts: np.ndarray

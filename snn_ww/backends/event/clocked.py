@@ -138,9 +138,9 @@ def simulate(
 
             if plasticity.rate:
                 if step == inhibitor_last + delay:
-                    leaders = np.flatnonzero(last == inhibitor_last - 1)
+                    firing = np.flatnonzero(last == inhibitor_last - 1)
                     estimate = trace * (contrast / (lif.PEAK_RATE * dt * full_trace))
-                    _stdp(w, squares, estimate, leaders, plasticity, h)
+                    _stdp(w, squares, estimate, firing, plasticity, h)
                     stale = True
                 for i in range(arrived, cursor):
                     trace[input_cell[i]] += 1
@@ -157,14 +157,14 @@ def _stdp(
     w: np.ndarray,
     squares: np.ndarray,
     estimate: np.ndarray,
-    leaders: np.ndarray,
+    firing: np.ndarray,
     plasticity: Plasticity,
     h: np.ndarray,
 ) -> None:
     """Move the cells that set off the inhibition, and their neighbours, towards the traces."""
     rate, columns, window = plasticity
     reach, rows = len(window) // 2, len(h) // columns
-    for cell in leaders:
+    for cell in firing:
         row, column = divmod(cell, columns)
         for r in range(max(row - reach, 0), min(row + reach + 1, rows)):
             for c in range(max(column - reach, 0), min(column + reach + 1, columns)):
