@@ -12,6 +12,7 @@ from snn_ww.data.arrays import Shape, as_shape, lazily
 from snn_ww.data.download import PUBLISHED, fetch
 from snn_ww.data.folders import find_label_table, read_folder, with_table
 from snn_ww.data.images import Images, ImageSet
+from snn_ww.data.label_table import read_label_table
 from snn_ww.data.labels import as_labels, is_labelled
 from snn_ww.data.listing import find_part_folders
 from snn_ww.data.reader import read_images, read_parts, with_labels
@@ -93,29 +94,18 @@ def _load_path(path: Path, labels: Any, shape: Shape | None) -> Dataset:
 
 def _load_folders(path: Path, folders: dict[str, Path], labels: Any) -> Dataset:
     """Load the folders of both parts, labelled each by itself or both by one table."""
-    parts = [read_folder(folders[part], labelled=labels is None) for part in ("train", "test")]
-    inner = folders["train"].parent.relative_to(path)
+    parts = [read_folder(folder, labelled=labels is None) for folder in folders.values()]
     whole = read_folder(path, labelled=False)
-    table = None
-    if labels is None:
-        table = find_label_table([path / level for level in (inner, *inner.parents)], whole.names)
-    if labels is None and table is None:
-        return _join(*parts)
-    prefixes = [f"{folders[part].relative_to(path).as_posix()}/" for part in ("train", "test")]
+    prefixes = [f"{folder.relative_to(path).as_posix()}/" for folder in folders.values()]
     members = [np.flatnonzero(np.char.startswith(whole.names, prefix)) for prefix in prefixes]
-    if table is None:
-        whole = with_labels(whole, labels, path)
-    else:
-        own = np.full(len(whole.names), None)
-        for part, rows in zip(parts, members, strict=True):
-            # A lone subfolder beside a table only holds the images.
-            if part.labels is not None and len(set(part.labels.tolist())) > 1:
-                own[rows] = part.labels
-                whole = replace(
-                    whole, labels=as_labels(own, len(own)), label_source=part.label_source
-                )
-        whole = with_table(whole, table)
-    return _join(*map(whole.take, members))
+    if labels is not None:
+        return _join(*map(with_labels(whole, labels, path).take, members))
+    if table := find_label_table([path / up for up in Path(prefixes[0]).parents], whole.names):
+        listed, source = read_label_table(table, whole.names)
+        parts = [
+            with_table(p, listed[rows], source) for p, rows in zip(parts, members, strict=True)
+        ]
+    return _join(*parts)
 
 
 def _hold_out(found: ImageSet) -> Dataset:

@@ -54,7 +54,9 @@ def _is_clean(ink: np.ndarray, margin: bool, box: float | None) -> bool:
         return False
     if box:
         side = max(span.stop - span.start for span in geometry.bounds(ink > 0))
-        return side < max(ink.shape) and _is_to_scale(side, ink.shape, box)
+        # Specks, grain and ringing reach beyond the box that holds all of a clean object.
+        is_within = side < min(box * max(ink.shape) + 1, max(ink.shape))
+        return is_within and _is_to_scale(side, ink.shape, box)
     return not (geometry.border(ink).any() if margin else np.median(geometry.rim(ink)))
 
 

@@ -43,7 +43,7 @@ def read_folder(folder: Path, labelled: bool = True) -> ImageSet:
         source = f"the subfolders of {levels[-1]}"
         labels = labels_from_names([path[0] if path else "" for path in paths], source)
         found = replace(found, labels=labels, label_source=source)
-    return with_table(found, table) if table else found
+    return with_table(found, *read_label_table(table, names)) if table else found
 
 
 def find_label_table(folders: Sequence[Path], names: Sequence[str]) -> Path | None:
@@ -60,12 +60,12 @@ def find_label_table(folders: Sequence[Path], names: Sequence[str]) -> Path | No
     return found[0] if found else None
 
 
-def with_table(found: ImageSet, table: Path) -> ImageSet:
+def with_table(found: ImageSet, labels: np.ndarray, source: str) -> ImageSet:
     """Return the images with the labels of a table that lay beside them, unless theirs differ."""
-    labels, source = read_label_table(table, found.names)
     if not (rows := labelled_rows(labels)).size:
         return found
-    if found.labels is not None:
+    # A lone subfolder beside a table only holds the images.
+    if found.labels is not None and len(set(found.labels.tolist())) > 1:
         own = np.where(is_labelled(found.labels), found.labels.astype(str), "")
         for row in rows[own[rows] != labels[rows].astype(str)]:
             raise ValueError(

@@ -105,9 +105,9 @@ def _quantile(values: np.ndarray, share: float) -> float:
 def _is_paper(level: np.ndarray) -> bool:
     """Tell whether the pixels in the mask `level` lie as the paper around a figure does."""
     depth = min(level.shape) // 10
-    edge, ring = border(level).mean(), border(level[depth : -depth or None, depth : -depth or None])
-    is_boxed = edge < 0.1 and ring.mean() > 0.8
-    return bool(level.mean() > 0.7 or edge > 0.6 or is_boxed)
+    ring = border(level[depth : -depth or None, depth : -depth or None])
+    is_boxed = border(level).mean() < 0.1 and ring.mean() > 0.8
+    return bool(level.mean() > 0.7 or is_boxed)
 
 
 def _paper(image: np.ndarray) -> np.ndarray:

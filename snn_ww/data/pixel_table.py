@@ -80,7 +80,8 @@ def _skip_to_pixels(path: Path, rows: Iterator[Row]) -> tuple[list[str], Row]:
         )
         if len(numbers) >= max(4, len(cells) / 2) and not counted:
             return (header if len(header) > len(cells) / 2 else []), (line, cells)
-        header = cells
+        # A row of units or of remarks may follow the header.
+        header = header if len(header) > 4 and label_columns(header) else cells
     raise ValueError(f"{path}: expected rows of pixel values, one image in each, got none")
 
 

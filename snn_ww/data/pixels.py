@@ -46,19 +46,13 @@ def blocks(stack: np.ndarray) -> Iterator[np.ndarray]:
 
 def learn_levels(parts: Iterable[np.ndarray]) -> Levels | None:
     """Return black and white for the arrays of a training set, or None if they lie in 0..1."""
-    lows, highs, negative, positive = np.array(
-        [
-            (
-                part.min(),
-                part.max(),
-                *(f(part, 0).sum(dtype=float) for f in (np.minimum, np.maximum)),
-            )
-            for part in parts
-        ],
-        float,
-    ).T
-    low, high = float(lows.min()), float(highs.max())
-    if low < -_OVERSHOOT * high or -negative.sum() > _SIGNED * positive.sum():
+    ends, negative, total = [], 0.0, 0.0
+    for part in parts:
+        ends += [float(part.min()), float(part.max())]
+        negative -= np.minimum(part, 0).sum(dtype=float)
+        total += part.sum(dtype=float)
+    low, high = min(ends), max(ends)
+    if low < -_OVERSHOOT * high or negative > _SIGNED * (total + negative):
         return low, high if high > low else 0.0
     white = float(_usual_white(np.array(high)))
     if white == 1:

@@ -70,6 +70,7 @@ TABLES = {
     "savetxt": text(([f"{int(value):.18e}" for value in row] for row in LABELLED), " "),
     "columns in reverse": text(row[::-1] for row in [["label", *HEADINGS], *LABELLED]),
     "notes": text([["label", *HEADINGS, "note"], [*LABELLED[0], "checked"], *LABELLED[1:]]),
+    "units": text([["label", *HEADINGS], ["", *["grey"] * 784], *LABELLED]),
     "tabs": text(LABELLED, "\t"),
     "label last": text([*row[1:], row[0]] for row in LABELLED),
     "index column": text(
