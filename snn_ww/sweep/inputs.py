@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 
@@ -29,15 +30,27 @@ def sweep_data(sweep: Sweep) -> Dataset:
             )
     train, test = data.train_images, data.test_images
     if not isinstance(train, np.ndarray) or not isinstance(test, np.ndarray):
-        form = Preprocessing.learn(train, sweep.image_shape)
-        train, test = form.apply(train), form.apply(test)
+        preprocessing = Preprocessing.learn(train, sweep.image_shape, _one_mode(sweep))
+        train, test = preprocessing.apply(train), preprocessing.apply(test)
     return replace(data, train_images=np.asarray(train), test_images=np.asarray(test))
+
+
+def _one_mode(sweep: Sweep) -> Any:
+    """The `preprocess` of every trial. Files are decoded once, so the trials have to agree."""
+    first, *others = (trial.preprocess for trials in sweep.searches.values() for trial in trials)
+    if differing := [mode for mode in others if mode != first]:
+        raise ValueError(
+            f"expected one preprocess for the files in {sweep.data}, got {first!r} and "
+            f"{differing[0]!r}: run a sweep for each, with --set preprocess=NAME"
+        )
+    return first
 
 
 def fingerprint(data: Dataset) -> str:
     """Follows the images, the labels and the version of snn-ww, and not where they were read."""
     digest = sha256(versions().get("snn-ww", "").encode())
-    for array in map(np.ascontiguousarray, vars(data).values()):
+    parts: list[Any] = [data.train_images, data.train_labels, data.test_images, data.test_labels]
+    for array in map(np.ascontiguousarray, parts):
         digest.update(f"{array.shape}{array.dtype}".encode())
         digest.update(array.view(np.uint8).data)
     return digest.hexdigest()

@@ -68,17 +68,23 @@ class Trial:
         """The trial with those of the settings that apply to its encoder."""
         encoder = settings.get("encoder", WHAT_WHERE)
         require_choice("encoder", encoder, [WHAT_WHERE, *BASELINES])
-        own = [*PROTOCOL, "image_shape"]
+        own = [*PROTOCOL, "image_shape", "preprocess"]
         own += parameters_of(WhatWhereSOM if encoder == WHAT_WHERE else SpikingSOM)
         return cls({k: v for k, v in settings.items() if k in own or k.startswith(f"{encoder}.")})
 
     def __getitem__(self, name: str) -> Any:
         return self.settings.get(name, PROTOCOL.get(name))
 
+    @property
+    def preprocess(self) -> Any:
+        """How images are prepared, for a baseline as for the model."""
+        return self.settings.get("preprocess", "auto")
+
     @cached_property
     def key(self) -> str:
         """Names the computation. It covers the defaults too, which another version may change."""
         content: list[Any] = [{name: self[name] for name in (*PROTOCOL, "image_shape")}]
+        content.append(self.preprocess)
         try:
             content += [vars(part) for part in self._parts() if part]
         except ValueError:
@@ -116,9 +122,9 @@ class Trial:
         (encoder, model), measures = self._parts(), {}
         images, labels, shown = self._share(data)
         if encoder:
-            form = Preprocessing.learn(images, self["image_shape"])
+            preprocessing = Preprocessing.learn(images, self["image_shape"], self.preprocess)
             images, examples, tests = map(
-                form.apply, (images, shown.train_images, shown.test_images)
+                preprocessing.apply, (images, shown.train_images, shown.test_images)
             )
             if is_classifier(encoder):
                 answers = encoder.fit(images, labels).predict(tests)

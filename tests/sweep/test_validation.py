@@ -10,7 +10,7 @@ from sweeps import write
 from snn_ww.data import Dataset
 from snn_ww.evaluation import validation_split
 from snn_ww.sweep import read_sweep
-from snn_ww.sweep.inputs import sweep_data
+from snn_ww.sweep.inputs import fingerprint, sweep_data
 
 
 def split(labels):
@@ -53,3 +53,20 @@ def test_one_label_a_class_leaves_none_to_validate_on(tmp_path):
     np.savez(tmp_path / "few.npz", x_train=images, y_train=labels, x_test=images, y_test=labels)
     with pytest.raises(ValueError, match="a class with two labelled images"):
         sweep_data(read_sweep(write(tmp_path, 'data = "few.npz"')))
+
+
+def test_files_are_prepared_as_the_sweep_asks_wherever_they_lie(tmp_path):
+    for index, (image, label) in enumerate(zip(*digits(), strict=True)):
+        specked = np.where(np.eye(28, k=26), np.uint8(255), image) if index % 20 == 0 else image
+        save_picture(tmp_path / "scans" / str(label) / f"{index}.png", specked)
+    path = write(tmp_path, 'data = "scans"')
+    cleaned, kept = (sweep_data(read_sweep(path, {"preprocess": m})) for m in ("auto", "none"))
+    assert kept.train_images[:, 0].any() and not cleaned.train_images[:, 0].any()
+    (tmp_path / "scans").rename(tmp_path / "moved")
+    assert fingerprint(
+        sweep_data(read_sweep(path, {"data": str(tmp_path / "moved")}))
+    ) == fingerprint(cleaned)
+    with pytest.raises(ValueError, match=r"one preprocess .* got 'auto' and 'none'"):
+        sweep_data(
+            read_sweep(write(tmp_path, 'data = "moved"\npreprocess = { grid = ["auto", "none"] }'))
+        )
