@@ -123,6 +123,7 @@ def calibrate(
             raise FileExistsError(f"{path} is calibrated already: give --out, or --overwrite")
         images = open_images(source, "train", model.preprocessing_.shape, labelled=False).images
         model.set_simulation(**lasting).calibrate(images, unseen)
-    used = len(model.readout_.calibration.novelties)
+    calibration = model.readout_.calibration
+    used = 0 if calibration is None else len(calibration.novelties)
     rest = f" of {len(images):,}: the others are learned or silent" * (used < len(images))
     echo(f"Calibrated with {used:,} images{rest}. Model: {out or path}")

@@ -26,6 +26,7 @@ def run(
 ) -> None:
     """Learn, label and test, and write a report.
 
+    It first prints the classes, their counts and their source, and refuses a single class.
     The results are model.npz, metrics.json and report.html.
     """
     from snn_ww.cli.classes import describe_classes

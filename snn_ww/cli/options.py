@@ -27,7 +27,7 @@ Settings = Annotated[
 ]
 LabelFile = Annotated[
     Path | None,
-    Option(metavar="FILE", help="Labels in CSV, NPY or IDX, in place of the images' own."),
+    Option(metavar="FILE", help="Labels in CSV, XLSX, NPY or IDX, in place of the images' own."),
 ]
 Count = Annotated[int, Option("--images", metavar="N", help="Take this many images.")]
 Folder = Annotated[

@@ -24,8 +24,8 @@ def write_suggestions(
     model: WhatWhereSOM, path: Path, source: str, count: int, out: Path | None, overwrite: bool
 ) -> None:
     check_count(count)
-    form = model.preprocessing_
-    found, prefix = open_images(source, "train", form.shape, labelled=False), ""
+    preprocessing = model.preprocessing_
+    found, prefix = open_images(source, "train", preprocessing.shape, labelled=False), ""
     if source not in NAMED and existing(source).is_dir():
         parts = find_part_folders(existing(source))
         prefix = f"{parts['train'].name}/" if parts else ""
@@ -35,7 +35,9 @@ def write_suggestions(
         chosen = found.take(model.suggest(found.images, count))
         names = [prefix + name for name in chosen.names]
         with any_script():  # the rows are numbered as well
-            plots.save(plots.contact_sheet(form.apply(chosen.images), names), picture, overwrite)
+            plots.save(
+                plots.contact_sheet(preprocessing.apply(chosen.images), names), picture, overwrite
+            )
         csv.writer(text := StringIO()).writerows(
             [("image", "label"), *((as_text(name), "") for name in names)]
         )

@@ -26,7 +26,9 @@ def predict(
 ) -> None:
     """Classify images, and print CSV.
 
-    The columns are image, label, confidence, winner and status. A blank image is "silent".
+    The columns are image, label, confidence, winner, status and preprocessing, which says what was
+    done to the image. The status is "ok", "unknown", "silent" for a blank image, or "several" for
+    figures side by side.
     """
     from snn_ww.cli.inputs import open_each, open_model
     from snn_ww.cli.predictions import write_predictions

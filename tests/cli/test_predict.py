@@ -85,14 +85,14 @@ def test_a_file_name_that_is_not_unicode():
 
 
 def test_rows_appear_before_all_images_are_seen(monkeypatch):
-    answers, sizes = WhatWhereSOM._answers, []
+    answers, sizes = WhatWhereSOM.answers, []
 
     def count(model, images):
         sizes.append((len(images), predictions_so_far.getvalue().count("\n")))
         return answers(model, images)
 
     monkeypatch.setattr(predictions, "CHUNK", 4)
-    monkeypatch.setattr(WhatWhereSOM, "_answers", count)
+    monkeypatch.setattr(WhatWhereSOM, "answers", count)
     predictions_so_far = io.StringIO()
     images = [read_images("images.npy")]
     predictions.write_predictions(load("model.npz"), images, predictions_so_far, verbose=False)

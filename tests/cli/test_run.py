@@ -104,7 +104,7 @@ def test_run_replaces_a_result_only_if_asked(no_plots):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--set", "threshold=2"], "threshold must be a number from 0 to 0.999, got 2"),
+        (["--set", "threshold=2"], "threshold must be less than or equal to 0.999, got 2"),
         (["--set", "colour=red"], "got 'colour'"),
         (["--set", "epochs"], "NAME=VALUE, got 'epochs'"),
         (["--set", "jitter=0.001"], "intact circuit"),
@@ -189,7 +189,9 @@ def test_a_run_that_fails_after_training_resumes(no_plots, monkeypatch, step, er
     assert words in line and line.endswith("--out result")
     assert Path("result/model.npz").exists() == (step[0] is report)
     assert "exists already" in refusal(*RUN, "--out", "result", "--labels", 70)
-    monkeypatch.setattr(WhatWhereSOM, "_prepare", lambda *_: pytest.fail("training began anew"))
+    monkeypatch.setattr(
+        "snn_ww.estimators.training.fit_layers", lambda *_: pytest.fail("training began anew")
+    )
     call(*RUN, "--out", "result")
     assert names_in(Path("result")) == RESULTS
     assert Path("result/model.npz").read_bytes() == Path("whole/model.npz").read_bytes()

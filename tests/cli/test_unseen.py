@@ -54,7 +54,8 @@ def test_streams_and_labels_count_and_a_new_fit_starts_afresh(sample):
 def test_a_full_record_never_takes_a_learned_image_for_new(sample, monkeypatch):
     monkeypatch.setattr(fingerprints, "MOST", 200)
     model = tiny_model().partial_fit(sample.train_images[150:400])
-    assert model.fingerprints_.size == 200 and model.has_learned(sample.train_images[:400]).all()
+    assert model.learned_.learned_images.size == 200
+    assert model.has_learned(sample.train_images[:400]).all()
     assert 0.4 < model.has_learned(sample.test_images).mean() < 0.6
 
 
