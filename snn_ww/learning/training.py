@@ -32,7 +32,10 @@ def stream_layers(
 
     def teacher(layer: Layer, sources: Sequence[Activity]) -> Layer:
         nonlocal network
+        before = layer.trained, network.width(layer.name)
         network = network.with_layers(layer := _stream(layer, network, lesson, sources, len(batch)))
+        if before != (layer.trained, network.width(layer.name)):
+            network.check({})  # any weights further on must fit the cells that it has now
         return layer
 
     requests = {layer.name: QUIET for layer in chosen}
@@ -84,5 +87,5 @@ def _checked(layer: Layer, network: Network) -> Layer:
     """A layer whose weights came from the user, once they are seen to fit."""
     if not layer.trained:
         raise ValueError(f"expected weights for the layer {layer.name!r}, got none: {layer}")
-    network.with_layers(layer).check({})
+    network.check_layer(layer)
     return layer

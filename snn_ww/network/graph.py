@@ -110,12 +110,22 @@ class Network(Value):
         return max(prod(shape), *(self.width(layer.name) for layer in self)) // 8 + 1
 
     def check(self, lengths: dict[str, int]) -> None:
-        """Raise ValueError unless the weights of each trained layer fit its inputs."""
-        for layer in filter(lambda layer: layer.trained, self):
-            try:
-                layer.check({"inputs": self.inputs_of(layer.name)})
-            except ValueError as error:
-                raise ValueError(f"layer {layer.name!r}: {error}") from None
+        """Raise ValueError unless the weights of each trained layer fit its inputs.
+
+        A layer behind an untrained one is passed over, since its number of inputs is not known yet.
+        """
+        checked: set[str] = set()
+        for layer in self:
+            if layer.trained and checked.issuperset(layer.inputs):
+                self.check_layer(layer)
+                checked.add(layer.name)
+
+    def check_layer(self, layer: Layer) -> None:
+        """Raise ValueError unless its weights fit the inputs of the layer that has its name."""
+        try:
+            layer.check({"inputs": self.inputs_of(layer.name)})
+        except ValueError as error:
+            raise ValueError(f"layer {layer.name!r}: {error}") from None
 
     def traverse(
         self,
