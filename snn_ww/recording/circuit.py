@@ -1,6 +1,7 @@
 """A trained network as one Brian2 network, for users to inspect, change and run."""
 
 from copy import copy
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -128,6 +129,8 @@ def _poisson(
                 name, x.shape[1], spikes, len(x), steps, clock, False
             )
             stimuli = lif.Stimuli.of(layer.population, x, steps)
+            if source.can_be_silent:  # a map's tonic drive would make it fire without any input
+                stimuli = replace(stimuli, tonic=stimuli.tonic * x.any(axis=1))
             cells = lif_cells.build_population(
                 built[name], layer.population, stimuli, membrane=membrane
             )
