@@ -40,7 +40,7 @@ def from_version_2(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> 
         found = _encoder(header["encoder"], arrays, settings, part("encoder/fields", PlaceFields))
     if "map_shape" in given:
         given["labelling"] = "paper"  # the only one in those versions
-        schedule = (given[name] for name in ("epochs", "map_rate", "map_sigma", "stream_length"))
+        schedule = given["epochs"], given["map_rate"], given["map_sigma"], given["stream_length"]
         sheet = layers.KohonenMap("map", ends_of(found), None, *schedule, seen=header["seen"])
         if "map" in header:
             shape, state = header["map"]["shape"], part("growth", Growth)

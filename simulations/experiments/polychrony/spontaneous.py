@@ -6,6 +6,7 @@ import numpy as np
 
 from simulations.experiments.polychrony.synthetic import shuffled
 from simulations.harness.claims import Claim, Measures, Observations
+from snn_ww.parameters.simulation import BackendName
 from snn_ww.polychrony.anatomy import count_triggers, find_groups
 from snn_ww.polychrony.mining import find_groups_in_spikes
 from snn_ww.polychrony.network import Network, izhikevich_network
@@ -16,7 +17,9 @@ RECORDED = 60.0
 SIZES, SAMPLE = (500, 1000, 2000), 40
 
 
-def train(seed: int, cells: int = 1000, duration: float = 3600.0, backend: str = "event") -> Result:
+def train(
+    seed: int, cells: int = 1000, duration: float = 3600.0, backend: BackendName = "event"
+) -> Result:
     """A network after STDP on random kicks, and its spikes of the last minute."""
     network, start = izhikevich_network(cells, seed=seed), max(duration - RECORDED, 0)
     return simulate(network, duration, record_from=start, seed=seed, backend=backend)
