@@ -73,4 +73,5 @@ def assert_fires_as_recorded(model, x):
         own = (cells >= 0) & (cells < group.cells.size)
         expected = zip(spikes.steps[own] * latency, cells[own], strict=True)
         fired = zip(np.rint(monitor.t_[:] / model.dt) * latency, monitor.i[:], strict=True)
-        assert own.any() and sorted(fired) == sorted(expected), name
+        assert own.any(), f"{name} is silent"
+        assert sorted(fired) == sorted(expected), name
