@@ -1,15 +1,17 @@
 """Latency coding and its perturbations, the same for both simulators."""
 
+from copy import copy
 from dataclasses import replace
-from math import ceil
-from typing import Any
+from itertools import accumulate, compress, pairwise
+from math import ceil, hypot
+from typing import Any, Self
 
 import numpy as np
 
 from snn_ww.backends import wiring
 from snn_ww.backends.damage import Damage, banks_of, quantised, race_of
 from snn_ww.backends.spiking import SpikingBackend, reported
-from snn_ww.backends.wiring import Banks, WinnerTakeAll
+from snn_ww.backends.wiring import Banks, Volley, WinnerTakeAll
 from snn_ww.network import Layer, Network, layers
 from snn_ww.network.activity import QUIET, Activity, Request
 from snn_ww.network.base import Cells
@@ -21,12 +23,30 @@ from snn_ww.support.seeds import per_image
 
 class Coding(SpikingBackend):
     voltage_unit = ""
+    filled: tuple[slice, ...] = ()
+    """The inputs of each source that fills its phase."""
+    length = 0.0
+    """Of the whole input, if all sources fill their phase."""
 
     def __init__(self, settings: Simulation, seed: int, engine: Any) -> None:
         super().__init__(settings, seed, engine)
         self.steps = self.phase_steps = round(PHASE / settings.dt)
         self.batch_values, self.cycle_steps = engine.batch_values, 2 * self.steps
         self.damage = Damage(settings.weight_bits, settings.dead_cells, seed)
+        self.noisy = bool(settings.jitter or settings.spike_loss)
+
+    def wired_for(self, network: Network, layer: Layer) -> Self:
+        """This backend as it runs one layer, which knows the sources that fill their phase."""
+        if isinstance(layer, layers.GridPool):  # it runs its what layer itself
+            layer = network[layer.inputs[0]]
+        lengths = [wiring.filled_length(network[name]) for name in layer.inputs]
+        if not any(lengths):
+            return self
+        parts = pairwise(accumulate(map(network.width, layer.inputs), initial=0))
+        wired = copy(self)
+        wired.filled = tuple(slice(*part) for part in compress(parts, lengths))
+        wired.length = hypot(*lengths) * all(lengths)
+        return wired
 
     def compete(
         self,
@@ -36,10 +56,10 @@ class Coding(SpikingBackend):
         margin: float | None = None,
         request: Request = QUIET,
     ) -> Activity:
-        (race, lag), x = self.race(population, margin), self._disturb(x, starts)
-        firing = self._among_all(self.engine.fire(race, x, True, request.voltage), population)
+        (race, lag), heard = self.race(population, margin), self._hear(x, starts)
+        firing = self._among_all(self.engine.fire(race, heard, True, request.voltage), population)
         spikes, shape = firing.spikes, (len(x), len(population))
-        activity = reported(firing, **self._listed(request, input=x))
+        activity = reported(firing, **self._listed(request, input=heard))
         if request.values and margin:
             leads = wiring.to_leads(spikes, self.steps, lag, shape)
             activity = activity._replace(values=leads / np.float32(self.steps))
@@ -50,9 +70,13 @@ class Coding(SpikingBackend):
     def distances(self, population: Population, x: np.ndarray, first: int = 0) -> np.ndarray:
         """Without lateral inhibition every cell fires, at a latency that tells its distance."""
         race, _ = self.race(population)
-        firing = self.engine.fire(race, self._disturb(x, None), False, False, first)
+        noisy = self.noisy and race.length  # then any cell's spike may come among the first
+        firing = self.engine.fire(race, self._hear(x, None), False, False, 0 if noisy else first)
         spikes, ramp = self._among_all(firing, population).spikes, race.ramp
         height = np.full((len(x), len(population)), ramp[-1])
+        if noisy:
+            levels = self._disturb(wiring.to_values(spikes, self.steps, height.shape), None)
+            spikes = wiring.to_spikes(levels, self.steps)
         height[spikes.cycle, spikes.cell] = np.interp(spikes.time, np.arange(len(ramp)), ramp)
         return np.sqrt(2 * height)
 
@@ -67,7 +91,7 @@ class Coding(SpikingBackend):
     ) -> tuple[Population, Activity]:
         race = WinnerTakeAll(population, self.steps, leak=0.0, delay=0)
         firing = self.engine.learn(race, x, order, rate, sigma, request.spikes)
-        heard = self._listed(request, input=x[order]) if request.spikes else {}
+        heard = self._listed(request, input=Volley(x[order])) if request.spikes else {}
         return replace(population, weights=firing.weights), reported(firing, **heard)
 
     def pool(
@@ -79,7 +103,7 @@ class Coding(SpikingBackend):
         request: Request = QUIET,
     ) -> Activity:
         position = wiring.position_spikes(positions, self.steps)
-        if self.settings.jitter or self.settings.spike_loss:
+        if self.noisy:
             shape = (len(positions), wiring.POSITION_SIDE**2)
             values = self._disturb(wiring.to_values(position, self.steps, shape), starts)
             position = wiring.to_spikes(values, self.steps)
@@ -99,14 +123,15 @@ class Coding(SpikingBackend):
         assert what.starts is not None
         population, starts = what.layer.population, what.starts
         race, lag = self.race(population, what.layer.margin)
-        x, position = self._disturb(what.heard, starts), self._disturb(position, starts)
+        x, position = self._hear(what.heard, starts), self._disturb(position, starts)
         spikes = self.engine.gather(race, x, position, starts, lag, layer.length)
         if self.settings.dead_cells:
             alive = self.damage.alive(population.name, len(population))
             place, feature = np.divmod(spikes.cell, len(alive))
             spikes = spikes._replace(cell=place * len(population) + alive[feature])
         shape = len(starts) - 1, layer.width(len(population))
-        return self._passed_on(layer, spikes, shape, self._listed(request, position=position))
+        others = self._listed(request, position=Volley(position))
+        return self._passed_on(layer, spikes, shape, others)
 
     def transmit(
         self,
@@ -115,12 +140,12 @@ class Coding(SpikingBackend):
         starts: np.ndarray | None = None,
         request: Request = QUIET,
     ) -> Activity:
-        x, bits = self._disturb(x, starts), self.settings.weight_bits
+        heard, bits = self._hear(x, starts), self.settings.weight_bits
         wired = quantised(layer, bits) if bits and isinstance(layer, layers.Linear) else layer
         rows = len(starts) - 1 if layer.per_image and starts is not None else len(x)
-        spikes = self.engine.transmit(wired, x, starts, self.steps)
+        spikes = self.engine.transmit(wired, heard, starts, self.steps)
         shape = rows, layer.width(x.shape[1])
-        return self._passed_on(layer, spikes, shape, self._listed(request, input=x))
+        return self._passed_on(layer, spikes, shape, self._listed(request, input=heard))
 
     def race(
         self, population: Population, margin: float | None = None
@@ -133,7 +158,8 @@ class Coding(SpikingBackend):
         lag: float = round(s.inhibition_delay / s.dt)
         if margin:
             lag = min(self.steps * margin / (1 - (population.threshold or 0)) + lag, self.steps)
-        return race_of(population, self.damage, self.steps, s.leak * s.dt, ceil(lag)), lag
+        length = 0.0 if population.cosine else self.length
+        return race_of(population, self.damage, self.steps, s.leak * s.dt, ceil(lag), length), lag
 
     def banks(self, fields: PlaceFields) -> Banks:
         return banks_of(fields, self.damage, self.steps)
@@ -153,9 +179,10 @@ class Coding(SpikingBackend):
             return cells.size / 4 if many else 5
         return cells.size
 
-    def _listed(self, request: Request, **values: np.ndarray) -> dict[str, Spikes]:
+    def _listed(self, request: Request, **heard: Volley) -> dict[str, Spikes]:
         """The spikes that carry the values of each role, if spikes are wanted."""
-        return {k: wiring.to_spikes(v, self.steps) for k, v in values.items() if request.spikes}
+        wanted = heard if request.spikes else {}
+        return {role: wiring.to_spikes(each.levels, self.steps) for role, each in wanted.items()}
 
     def _passed_on(
         self, layer: Layer, spikes: Spikes, shape: tuple[int, int], others: dict[str, Spikes]
@@ -164,6 +191,10 @@ class Coding(SpikingBackend):
         if self.settings.dead_cells:
             spikes = spikes.take(np.isin(spikes.cell, self.damage.alive(layer.name, shape[1])))
         values = wiring.to_values(spikes, self.steps, shape)
+        if length := wiring.filled_length(layer):
+            values *= wiring.restoring(values, length)
+            if self.settings.dead_cells:  # they have no say in the gain
+                spikes = wiring.to_spikes(values / wiring.soft_peaks(values), self.steps)
         return Activity(values, spikes={"cells": spikes} | others)
 
     def _among_all(self, firing: Firing, population: Population) -> Firing:
@@ -177,9 +208,14 @@ class Coding(SpikingBackend):
             voltage[..., alive] = firing.voltage
         return firing._replace(spikes=spikes._replace(cell=alive[spikes.cell]), voltage=voltage)
 
+    def _hear(self, x: np.ndarray, starts: np.ndarray | None) -> Volley:
+        """The input `x` after it has travelled as spikes."""
+        sent = Volley(x, self.filled)
+        return sent.arriving_at(self._disturb(sent.levels, starts)) if self.noisy else sent
+
     def _disturb(self, x: np.ndarray, starts: np.ndarray | None) -> np.ndarray:
         """Jitter and drop the spikes that `x` stands for. One that misses its phase is lost."""
-        if not (self.settings.jitter or self.settings.spike_loss):
+        if not self.noisy:
             return x
         disturbed = np.zeros_like(x)
         for rows, rng in per_image(self.seed, "spikes", x, starts):

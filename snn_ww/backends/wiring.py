@@ -1,6 +1,7 @@
 """The latency circuit's constants, read by both simulators.
 
 A value x in (0, 1] is one spike, a fraction 1 - x into a phase. Times are in steps.
+The layers that fill their phase first multiply their values by a gain.
 """
 
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from functools import cached_property, reduce
 import numpy as np
 from numba import njit
 
+from snn_ww.network import Layer, layers, sensors
 from snn_ww.network.spikes import Spikes
 from snn_ww.network.weights import PlaceFields, Population, log_density, monomials
 from snn_ww.parameters.bounds import POSITION_SIDES
@@ -23,6 +25,83 @@ PEAK_TUNING = 0.75**2
 
 LOG_GATE = float(np.log(1e5))
 """Log threshold of a bank's normaliser. It silences shares below exp(-LOG_GATE)."""
+
+PEAK_POWER = 16
+"""The norm of this order stands for a layer's largest value. A normaliser can sum it."""
+
+KNEES = 0.1, 0.9
+"""The shares of the phase between which the ramp of a map with filled inputs is slow."""
+
+SLOW_RANGE = 0.56, 0.93
+"""The distances that this ramp reaches at its knees, relative to the typical distance."""
+
+
+def filled_length(layer: Layer) -> float:
+    """The length of a layer's code if its spikes fill their phase, and otherwise 0."""
+    if isinstance(layer, layers.GridPool):
+        return layer.length
+    return float(isinstance(layer, sensors.ContrastWindows | layers.Linear))
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def soft_peaks(values: np.ndarray) -> np.ndarray:
+    """A little more than each row's largest value, as a column. It is 1 for a silent row."""
+    peaks = np.ones((len(values), 1))
+    for row in range(len(values)):
+        total = 0.0
+        for column in range(values.shape[1]):
+            total += np.float64(values[row, column]) ** PEAK_POWER
+        if total > 0:
+            peaks[row] = total ** (1 / PEAK_POWER)
+    return peaks
+
+
+def restoring(levels: np.ndarray, length: float | np.ndarray) -> np.ndarray:
+    """The factor that gives each row the `length`, as a column. It is 1 for a silent row."""
+    heard = np.sqrt(np.vecdot(levels, levels))
+    return np.divide(length, heard, np.ones_like(heard), where=heard > 0)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Volley:
+    """The values that a layer hears, as (cycles, inputs), and the spikes that carry them."""
+
+    values: np.ndarray
+    filled: tuple[slice, ...] = ()
+    """The inputs of each source that fills its phase."""
+    given_scales: np.ndarray | None = None
+    """The scales, if they do not follow from the values, as after noise."""
+
+    @cached_property
+    def scales(self) -> np.ndarray:
+        """For each input, the value that a spike at the start of the phase stands for."""
+        if self.given_scales is not None:
+            return self.given_scales
+        if not self.filled:
+            return np.broadcast_to(1.0, self.values.shape)
+        scales = np.ones(self.values.shape)
+        for part in self.filled:
+            scales[:, part] = soft_peaks(self.values[:, part])
+        return scales
+
+    @property
+    def levels(self) -> np.ndarray:
+        """The share of the phase that is left after each input's spike."""
+        return self.values / self.scales if self.filled else self.values
+
+    def scaled(self, charges: np.ndarray) -> np.ndarray:
+        """What each input delivers, once its synapses have undone the gain."""
+        return charges * self.scales if self.filled else charges
+
+    def arriving_at(self, levels: np.ndarray) -> "Volley":
+        """What is heard if the spikes come at other levels. Each filled source keeps its length."""
+        if not self.filled:
+            return Volley(levels)
+        scales = np.ones(levels.shape)
+        for part in self.filled:
+            length = np.linalg.norm(self.values[:, part], axis=1)
+            scales[:, part] = restoring(levels[:, part], length)
+        return Volley((levels * scales).astype(np.float32), self.filled, scales)
 
 
 @njit(cache=True, nogil=True)
@@ -65,6 +144,7 @@ class WinnerTakeAll:
     steps: int
     leak: float  # fraction of the integrated input that is lost in one step
     delay: int  # steps by which inhibition lags; 0 arbitrates within the step
+    length: float = 0.0  # of a map's input, if all of its sources fill their phase
 
     @cached_property
     def squares(self) -> np.ndarray:
@@ -102,6 +182,8 @@ class WinnerTakeAll:
         """The ramp ends where a cosine of T fires, or beyond the greatest possible distance."""
         if self.population.threshold is not None:
             return 1 - self.population.threshold
+        if self.length:  # no value and no weight is negative
+            return 0.51 * float(self.length**2 + self.squares.max())
         return (self.population.weights.shape[1] + 1) / 2
 
     @property
@@ -110,9 +192,25 @@ class WinnerTakeAll:
         return 1 if self.population.cosine else 2
 
     @cached_property
+    def pace(self) -> tuple[float, ...]:
+        """The slope of the ramp's progress at the start, and its change at each of the knees.
+
+        A map with filled inputs spends most of its phase on the distances that decide a vote.
+        The typical distance is about that from an input to a cell drawn at random.
+        """
+        if not self.length:
+            return 1.0, 0.0, 0.0
+        centre = self.population.weights.mean(axis=0)
+        typical = self.length**2 + self.squares.mean() - 2 * centre @ centre
+        share = np.sqrt(max(typical / (2 * self.span), 0.01))
+        slopes = np.diff([0, *(share * np.array(SLOW_RANGE)), 1]) / np.diff([0, *KNEES, 1])
+        return tuple(np.diff(slopes, prepend=0).tolist())
+
+    @cached_property
     def ramp(self) -> np.ndarray:
         """The ramp's height at each step boundary. It is straight between them."""
-        return self.span * (np.arange(self.steps + 1) / self.steps) ** self.power
+        since = np.maximum(np.arange(self.steps + 1)[:, None] / self.steps - (0, *KNEES), 0)
+        return self.span * (since @ self.pace) ** self.power
 
     @property
     def wave_lag(self) -> float:

@@ -148,7 +148,9 @@ class Network(Value):
             request = requests.get(layer.name, QUIET)
             if layer.name in self._read:
                 request = request._replace(values=True)
-            done[layer.name] = layer.respond(backend, sources, request)._replace(layer=layer)
+            # The latency coding wires a layer by the kinds of its sources.
+            wired = backend.wired_for(self, layer) if hasattr(backend, "wired_for") else backend
+            done[layer.name] = layer.respond(wired, sources, request)._replace(layer=layer)
             yield done[layer.name]
 
     def activity(self, backend: Backend, x: np.ndarray, name: str, request: Request) -> Activity:

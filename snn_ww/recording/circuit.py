@@ -6,14 +6,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from snn_ww.backends import lif, make_backend, poisson
+from snn_ww.backends import lif, make_backend, poisson, wiring
 from snn_ww.backends.brian import b2, holding
 from snn_ww.backends.brian import lif as lif_cells
 from snn_ww.backends.brian.holding import Built, Context
 from snn_ww.backends.brian.place import build_where
 from snn_ww.backends.brian.ports import Circuit, replay
 from snn_ww.backends.brian.race import build_race
-from snn_ww.network import Network, layers
+from snn_ww.network import Layer, Network, layers
 from snn_ww.network.activity import Activity
 from snn_ww.network.base import population_name
 from snn_ww.network.sensors import Sensor
@@ -65,6 +65,7 @@ def _latency(
                 group.spikes(network, done),
                 timeline.onsets(group, done),
                 clock,
+                scales=_scales(layer, done[layer.name]),
             )
             for role, group in own.items()
             if role == "position" or isinstance(layer, Sensor)
@@ -91,6 +92,13 @@ def _latency(
     return objects, timeline.image_steps[-1]
 
 
+def _scales(layer: Layer, activity: Activity) -> np.ndarray | None:
+    """The full scale of a sensor's spikes, if they fill their phase."""
+    if not (isinstance(layer, Sensor) and wiring.filled_length(layer)):
+        return None
+    return wiring.Volley(activity.values, (slice(None),)).scales
+
+
 def _latency_layer(layer: Any, network: Network, context: Context, coding: Any) -> Built:
     source = context.source.cells
     if isinstance(layer, layers.PlaceCells):
@@ -104,7 +112,7 @@ def _latency_layer(layer: Any, network: Network, context: Context, coding: Any) 
     if isinstance(layer, layers.KohonenMap):  # its ramp would make a cell fire in every cycle
         silent = network[layer.inputs[0]].can_be_silent
         when = {"needs_input": True} if silent else {"awake": context.cycles}
-    race, lag = coding.race(layer.population, margin)
+    race, lag = coding.wired_for(network, layer).race(layer.population, margin)
     cells = build_race(source, race, membrane=context.membrane, **when)
     return Built(cells.cells, cells.objects, cells.interneurons, lag if margin else None)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from snn_ww.backends import no_function
 from snn_ww.backends.brian.ports import connect_all, connect_pairs, neurons, table
-from snn_ww.backends.wiring import GUARD
+from snn_ww.backends.wiring import GUARD, PEAK_POWER
 from snn_ww.network import Layer, layers
 
 HOLDING_CELL = """
@@ -42,7 +42,13 @@ peak : 1    # the largest value of the earlier cycles
 held = clip(heard - cutoff, peak, inf) : 1
 """
 
-VALUE = "(1 - (beat_post % n_post + offset_pre) / n_post)"
+FILLING_CELL = """
+powers : 1 (linked)  # the sum of a high power of all drives
+top = clip(powers, 1e-300, inf) ** (1 / order) : 1  # a little more than the largest drive
+full_scale : 1       # the value for which a spike at the start of the phase stands
+"""
+
+VALUE = "(full_scale_pre * (1 - (beat_post % n_post + offset_pre) / n_post))"
 """In a synapse onto holding cells: the value that the arriving spike carries."""
 
 
@@ -93,13 +99,28 @@ def holding_cells(
     forget : the variables that return to 0 when the cells are released.
     length : fire instead the square root of each cell's share of all drives, times this.
     """
+    return _holding_cells(name, count, context, model, forget, length, fills=False)
+
+
+def _holding_cells(
+    name: str,
+    count: int,
+    context: Context,
+    model: str,
+    forget: list[str],
+    length: float | None,
+    fills: bool,
+) -> Built:
+    """If it `fills`, the normaliser also sets a gain with which the spikes fill their phase."""
     n, clock = context.steps, context.source.cells.clock
+    model += FILLING_CELL * fills
     reading, cycle = np.zeros(context.cycles.max(initial=0) + 2), 2 * n * clock.dt
     reading[context.cycles] = 1
     cells = neurons(
         count,
         model + HOLDING_CELL + "total : 1 (linked)  # the sum of all drives" * bool(length),
-        {"n": n, "phase": n * clock.dt, "length": length or 1.0, "GUARD": GUARD},
+        {"n": n, "phase": n * clock.dt, "length": length or 1.0, "GUARD": GUARD}
+        | {"order": PEAK_POWER / 2},
         threshold="beat < n and level + (beat + 1.0) / n > 1 + GUARD",
         reset="level = 0",
         namespace={"reading": table(f"{name}_readouts", reading, cycle)},
@@ -108,20 +129,24 @@ def holding_cells(
         name=name,
     )
     level = "length * sqrt(drive / clip(total, 1e-300, inf))" if length else "drive"
+    release = [f"level = reading(t) * {'sqrt(drive / top)' if fills else level}"]
+    release += ["full_scale = length * sqrt(top / clip(total, 1e-300, inf))"] * fills
     cells.run_regularly(
-        "; ".join([f"level = reading(t) * {level}", *(f"{v} *= 1 - reading(t)" for v in forget)]),
+        "; ".join([*release, *(f"{v} *= 1 - reading(t)" for v in forget)]),
         dt=cycle,
         when="before_thresholds",
         name=f"{name}_release",
     )
     if not length:
         return Built(cells, [cells])
-    normaliser = b2.NeuronGroup(1, "total : 1", dt=cycle, name=f"{name}_normaliser")
-    summing = b2.Synapses(
-        cells, normaliser, "total_post = drive_pre : 1 (summed)", dt=cycle, name=f"{name}_sum"
-    )
+    sums = {"total": "drive_pre"} | ({"powers": "drive_pre ** order_pre"} if fills else {})
+    held = "\n".join(f"{each} : 1" for each in sums)
+    normaliser = b2.NeuronGroup(1, held, dt=cycle, name=f"{name}_normaliser")
+    summed = "\n".join(f"{each}_post = {term} : 1 (summed)" for each, term in sums.items())
+    summing = b2.Synapses(cells, normaliser, summed, dt=cycle, name=f"{name}_sum")
     summing.connect()
-    cells.total = b2.linked_var(normaliser, "total")
+    for each in sums:
+        setattr(cells, each, b2.linked_var(normaliser, each))
     return Built(cells, [cells, normaliser, summing])
 
 
@@ -132,7 +157,7 @@ def _grid_pool(layer: layers.GridPool, context: Context) -> Built:
     what, position, name, n = context.source.cells, context.position, layer.name, context.steps
     clock, count, lag = what.clock, len(position) * len(what), context.source.lag
     model = (context.membrane or "v : 1") + PLACE_CELL
-    places = holding_cells(name, count, context, model, ["v"], layer.length)
+    places = _holding_cells(name, count, context, model, ["v"], layer.length, fills=True)
     gate = neurons(
         1,
         "closes : 1\narmed : 1",
@@ -166,9 +191,12 @@ def _grid_pool(layer: layers.GridPool, context: Context) -> Built:
 def _linear(layer: layers.Linear, context: Context) -> Built:
     """An ON and an OFF cell for each feature, with mirrored synapses."""
     model = (context.membrane or "dv/dt = listening * I / phase : 1") + LINEAR_CELL
-    built = holding_cells(layer.name, layer.fan_in(), context, model, ["v", "I", "heard"], 1.0)
+    forget = ["v", "I", "heard"]
+    built = _holding_cells(layer.name, layer.fan_in(), context, model, forget, 1.0, fills=True)
     built.cells.rest = np.concatenate([layer.rest, -layer.rest])
-    deliver = "I_post += w; v_post += w * (1 - offset_pre) / n_post; heard_post = 1"
+    deliver = """I_post += w * full_scale_pre
+    v_post += w * full_scale_pre * (1 - offset_pre) / n_post
+    heard_post = 1"""
     name = f"{layer.name}_inputs"
     inputs = connect_all(context.source.cells, built.cells, deliver, name, model="w : 1")
     inputs.w = np.vstack([layer.weights, -layer.weights]).T.ravel()
@@ -202,13 +230,15 @@ def _relay(layer: layers.Relay, context: Context) -> Built:
 def merged(name: str, sources: list[Built]) -> Built:
     """One group that fires, within the same step, with the cells of several layers."""
     count, clock = sum(len(source.cells) for source in sources), sources[0].cells.clock
+    model = "due : 1\noffset : 1\nfull_scale : 1"
+    copy = "due_post = 1; offset_post = offset_pre; full_scale_post = full_scale_pre"
     cells = b2.NeuronGroup(
-        count, "due : 1\noffset : 1", threshold="due > 0", reset="due = 0", clock=clock, name=name
+        count, model, threshold="due > 0", reset="due = 0", clock=clock, name=name
     )
     cells.thresholder["spike"].order = 2
     objects, first = [cells], 0
     for index, source in enumerate(sources):
-        own, copy = np.arange(len(source.cells)), "due_post = 1; offset_post = offset_pre"
+        own = np.arange(len(source.cells))
         relay = connect_pairs(source.cells, cells, (own, first + own), copy, f"{name}_{index}")
         relay.pre.when, relay.pre.order = "thresholds", 1
         objects.append(relay)

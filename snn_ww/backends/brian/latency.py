@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from snn_ww.backends.brian import b2
 from snn_ww.backends.brian.holding import Built, Context, build
 from snn_ww.backends.brian.place import build_where
 from snn_ww.backends.brian.ports import Cycles, fixation_cycles, replay, watch, watch_membrane
 from snn_ww.backends.brian.race import build_race
 from snn_ww.backends.brian.session import session
-from snn_ww.backends.wiring import Banks, WinnerTakeAll, to_spikes
+from snn_ww.backends.wiring import Banks, Volley, WinnerTakeAll, to_spikes
 from snn_ww.network import Layer, layers
 from snn_ww.network.spikes import Firing, Spikes
 from snn_ww.parameters.simulation import Simulation
@@ -21,7 +22,7 @@ class Engine:
         self.settings = settings
 
     def fire(
-        self, race: WinnerTakeAll, x: np.ndarray, inhibition: bool, trace: bool, first: int = 0
+        self, race: WinnerTakeAll, x: Volley, inhibition: bool, trace: bool, first: int = 0
     ) -> Firing:
         return self._race(race, x, inhibition, None, trace)
 
@@ -34,7 +35,7 @@ class Engine:
         sigma: float,
         keep: bool,
     ) -> Firing:
-        return self._race(race, x[order], True, (rate, sigma), False)
+        return self._race(race, Volley(x[order]), True, (rate, sigma), False)
 
     def where(
         self,
@@ -67,17 +68,17 @@ class Engine:
     def gather(
         self,
         race: WinnerTakeAll,
-        x: np.ndarray,
+        x: Volley,
         position: np.ndarray,
         starts: np.ndarray,
         lag: float,
         length: float,
     ) -> Spikes:
         n, (cycles, rests) = race.steps, fixation_cycles(starts, 1)
-        with session(self.settings, f"gather-{x.shape[1]}") as run:
+        with session(self.settings, f"gather-{x.values.shape[1]}") as run:
             pixels, places = (
-                replay(name, values.shape[1], to_spikes(values, n), 2 * n * cycles, run.clock)
-                for name, values in (("source", x), ("position", position))
+                _input_cells(name, heard, n, 2 * n * cycles, run.clock)
+                for name, heard in (("source", x), ("position", Volley(position)))
             )
             what = build_race(pixels, race)
             context = Context(Built(what.cells, [], lag=lag), n, rests, position=places)
@@ -86,11 +87,11 @@ class Engine:
             run.run([pixels, places, *what.objects, *where.objects, fired], 2 * n * (rests[-1] + 1))
             return Cycles(2 * n * rests, self.settings.dt).spikes(fired)
 
-    def transmit(self, layer: Layer, x: np.ndarray, starts: np.ndarray | None, n: int) -> Spikes:
-        pooled = starts if layer.per_image and starts is not None else np.arange(len(x) + 1)
+    def transmit(self, layer: Layer, x: Volley, starts: np.ndarray | None, n: int) -> Spikes:
+        pooled = starts if layer.per_image and starts is not None else np.arange(len(x.values) + 1)
         cycles, rests = fixation_cycles(pooled, 1)
         with session(self.settings, f"transmit-{layer.name}") as run:
-            source = replay("source", x.shape[1], to_spikes(x, n), 2 * n * cycles, run.clock)
+            source = _input_cells("source", x, n, 2 * n * cycles, run.clock)
             built = build(layer, Context(Built(source, []), n, rests))
             fired = watch(built.cells)
             run.run([source, *built.objects, fired], 2 * n * (rests.max(initial=0) + 1))
@@ -99,24 +100,31 @@ class Engine:
     def _race(
         self,
         race: WinnerTakeAll,
-        x: np.ndarray,
+        x: Volley,
         inhibition: bool,
         plasticity: tuple[float, float] | None,
         trace: bool,
     ) -> Firing:
         n, period = race.steps, race.steps * (3 if plasticity else 2)
-        line = Cycles(period * np.arange(len(x)), self.settings.dt)
+        line = Cycles(period * np.arange(len(x.values)), self.settings.dt)
         waves = bool(plasticity and race.population.reach(plasticity[1]))
         name = f"{race.population.name}-{inhibition}-{bool(plasticity)}-{waves}-{trace}"
         with session(self.settings, name) as run:
-            source = replay("source", x.shape[1], to_spikes(x, n), line.starts, run.clock)
+            source = _input_cells("source", x, n, line.starts, run.clock)
             layer = build_race(source, race, inhibition, plasticity)
             spikes = [watch(layer.cells), watch(layer.interneurons)]
             membrane = [watch_membrane(layer.cells, "vm")] if trace else []
-            run.run([source, *layer.objects, *spikes, *membrane], period * len(x))
+            run.run([source, *layer.objects, *spikes, *membrane], period * len(x.values))
             return Firing(
                 line.spikes(spikes[0], n),
                 line.spikes(spikes[1], n),
                 line.membrane(membrane[0], period) if trace else None,
                 layer.weights() if plasticity else None,
             )
+
+
+def _input_cells(
+    name: str, heard: Volley, steps: int, onsets: np.ndarray, clock: b2.Clock
+) -> b2.NeuronGroup:
+    spikes, scales = to_spikes(heard.levels, steps), heard.scales if heard.filled else None
+    return replay(name, heard.values.shape[1], spikes, onsets, clock, scales=scales)

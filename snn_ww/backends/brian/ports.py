@@ -14,6 +14,7 @@ cursor += 1
 due = steps(cursor * second)
 offset = offsets(cursor * second)
 """
+NEXT_SCALE = "full_scale = scales(cursor * second)\n"
 
 
 class Circuit(b2.Network):
@@ -59,6 +60,16 @@ def neurons(count: int, model: str, constants: dict[str, Any], **options: Any) -
     for name, value in constants.items():
         plain = value if isinstance(value, int) else float(value)
         group.variables.add_constant(name, plain, b2.get_dimensions(value))
+    return with_full_scale(group)
+
+
+def with_full_scale(group: b2.Group) -> b2.Group:
+    """Give a group the `full_scale` 1, unless it has its own.
+
+    That is the value for which a spike at the start of a phase stands. Synapses multiply by it.
+    """
+    if "full_scale" not in group.variables:
+        group.variables.add_constant("full_scale", 1.0)
     return group
 
 
@@ -70,37 +81,43 @@ def replay(
     clock: b2.Clock,
     model: str = "",
     on_spike: str = "",
+    scales: np.ndarray | None = None,
 ) -> b2.NeuronGroup:
     """Cells that fire given spikes. `onsets` is the step from which each cycle's times count.
 
     Unlike a SpikeGeneratorGroup's, these spikes carry their `offset` within the step.
+    `scales` is the `full_scale` of each cycle and cell, if the spikes fill their phase.
     """
     # Each cell's spikes in turn, followed by one that never comes.
     cell = np.concatenate([spikes.cell, np.arange(cells)])
     step = np.concatenate([onsets[spikes.cycle] + np.floor(spikes.time), np.full(cells, 1e18)])
     order = np.lexsort((step, cell))
     step, offset = step[order], np.concatenate([spikes.time % 1, np.zeros(cells)])[order]
+    namespace = {"steps": table(f"{name}_steps", step), "offsets": table(f"{name}_offsets", offset)}
+    if scales is not None:
+        scale = np.concatenate([scales[spikes.cycle, spikes.cell], np.ones(cells)])[order]
+        namespace["scales"] = table(f"{name}_scales", scale)
+        model, on_spike = model + "\nfull_scale : 1", NEXT_SCALE + on_spike
     group = b2.NeuronGroup(
         cells,
         "cursor : integer\ndue : 1\noffset : 1" + model,
         threshold="t_in_timesteps >= due",
         reset=NEXT_SPIKE + on_spike,
-        namespace={
-            "steps": table(f"{name}_steps", step),
-            "offsets": table(f"{name}_offsets", offset),
-        },
+        namespace=namespace,
         clock=clock,
         name=name,
     )
     first = np.searchsorted(cell[order], np.arange(cells))
     group.cursor, group.due, group.offset = first, step[first], offset[first]
-    return group
+    if scales is not None:
+        group.full_scale = scale[first]
+    return with_full_scale(group)
 
 
 def connect_all(
     source: b2.Group, target: b2.Group, on_pre: str, name: str, **options: Any
 ) -> b2.Synapses:
-    synapses = b2.Synapses(source, target, on_pre=on_pre, clock=target.clock, name=name, **options)
+    synapses = _synapses(source, target, on_pre, name, **options)
     synapses.connect()
     return synapses
 
@@ -113,9 +130,16 @@ def connect_pairs(
     name: str,
     **options: Any,
 ) -> b2.Synapses:
-    synapses = b2.Synapses(source, target, on_pre=on_pre, clock=target.clock, name=name, **options)
+    synapses = _synapses(source, target, on_pre, name, **options)
     synapses.connect(i=pairs[0], j=pairs[1])
     return synapses
+
+
+def _synapses(
+    source: b2.Group, target: b2.Group, on_pre: str, name: str, **options: Any
+) -> b2.Synapses:
+    source = with_full_scale(source)  # a user's own group may lack it
+    return b2.Synapses(source, target, on_pre=on_pre, clock=target.clock, name=name, **options)
 
 
 def watch(group: b2.NeuronGroup) -> b2.SpikeMonitor:

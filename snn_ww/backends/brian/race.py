@@ -4,7 +4,7 @@ import brian2 as b2
 import numpy as np
 
 from snn_ww.backends.brian.ports import Competitors, connect_all, connect_pairs, neurons, table
-from snn_ww.backends.wiring import GUARD, WinnerTakeAll
+from snn_ww.backends.wiring import GUARD, KNEES, WinnerTakeAll
 from snn_ww.network.weights import TIE
 
 MEMBRANE = "dv/dt = listening * I / phase - leak * v : 1"
@@ -25,7 +25,9 @@ energy : 1 (linked)
 best : 1 (linked)
 k = t_in_timesteps % period : integer (shared)
 listening = int(k < n) : 1 (shared)
-ramp = span * (clip(k + 1.0 - n, 0, n) / n) ** power : 1 (shared)
+elapsed = clip(k + 1.0 - n, 0, n) / n : 1 (shared)
+bent = bend_1 * clip(elapsed - knee_1, 0, 1) + bend_2 * clip(elapsed - knee_2, 0, 1) : 1 (shared)
+ramp = span * (pace * elapsed + bent) ** power : 1 (shared)
 """
 
 PLASTIC_CELL = """
@@ -44,8 +46,8 @@ offset : 1
 """
 
 DELIVER = """
-I_post += gain_post * w
-v_post += gain_post * w * (1 - offset_pre) / n
+I_post += gain_post * w * full_scale_pre
+v_post += gain_post * w * full_scale_pre * (1 - offset_pre) / n
 """
 
 # The presynaptic spike's time stands for x; a cell whose input stayed silent moves towards 0.
@@ -85,7 +87,8 @@ def build_race(
     name, period = population.name, (3 if plasticity else 2) * n
     constants = {"n": n, "period": period, "phase": n * clock.dt, "leak": race.leak / clock.dt}
     constants |= {"span": race.span, "power": race.power, "theta": race.threshold}
-    constants |= {"GUARD": GUARD, "TIE": TIE}
+    constants |= dict(zip(("pace", "bend_1", "bend_2"), race.pace, strict=True))
+    constants |= {"knee_1": KNEES[0], "knee_2": KNEES[1], "GUARD": GUARD, "TIE": TIE}
 
     interneuron = neurons(
         1,
@@ -155,7 +158,8 @@ def build_race(
     inputs.w = population.weights.T.ravel()
     objects = [cells, interneuron, inputs]
     if race.energy:
-        squared = "energy_post += 0.5 * (1 - (t_in_timesteps % period + offset_pre) / n) ** 2"
+        value = "full_scale_pre * (1 - (t_in_timesteps % period + offset_pre) / n)"
+        squared = f"energy_post += 0.5 * ({value}) ** 2"
         objects.append(connect_all(source, interneuron, squared, f"{name}_energy"))
     if inhibition:
         objects += _inhibition(cells, interneuron, race.delay, "win" if plasticity else "spike")

@@ -9,7 +9,16 @@ from snn_ww.backends.event.gather import ideal_charges
 from snn_ww.backends.event.holding import levels, normalised
 from snn_ww.backends.event.place import where_spikes
 from snn_ww.backends.event.race import all_spikes, first_spikes
-from snn_ww.backends.wiring import GUARD, Banks, WinnerTakeAll, to_leads, to_spikes
+from snn_ww.backends.wiring import (
+    GUARD,
+    Banks,
+    Volley,
+    WinnerTakeAll,
+    filled_length,
+    soft_peaks,
+    to_leads,
+    to_spikes,
+)
 from snn_ww.network import Layer
 from snn_ww.network.spikes import Firing, Spikes, closest
 from snn_ww.parameters.simulation import Simulation
@@ -23,9 +32,10 @@ class Engine:
         self.threads = thread_count(settings.n_jobs)
 
     def fire(
-        self, race: WinnerTakeAll, x: np.ndarray, inhibition: bool, trace: bool, first: int = 0
+        self, race: WinnerTakeAll, heard: Volley, inhibition: bool, trace: bool, first: int = 0
     ) -> Firing:
         """Without `inhibition`, `first` says how many of each cycle's spikes must be listed."""
+        x = heard.values
         if not race.leak and (not race.delay if inhibition else first == 1):
             spikes = _one_a_cycle(
                 *first_spikes(
@@ -35,13 +45,13 @@ class Engine:
             woken = spikes if inhibition else spikes.take(np.empty(0, int))
             interneuron = woken._replace(cell=np.zeros_like(woken.cell))
         else:
-            spikes = _every_crossing(race, x, race.delay if inhibition else race.steps, first)
+            spikes = _every_crossing(race, heard, race.delay if inhibition else race.steps, first)
             earliest = np.full(len(x), np.inf)
             if inhibition:
                 np.minimum.at(earliest, spikes.cycle, spikes.time)
             earliest[earliest == np.inf] = -1
             interneuron = _one_a_cycle(np.zeros(len(x), int), earliest)
-        voltage = _race_voltage(race, x, spikes, interneuron) if trace else None
+        voltage = _race_voltage(race, heard, spikes, interneuron) if trace else None
         return Firing(spikes, interneuron, voltage)
 
     def learn(
@@ -81,26 +91,28 @@ class Engine:
     def gather(
         self,
         race: WinnerTakeAll,
-        x: np.ndarray,
+        heard: Volley,
         position: np.ndarray,
         starts: np.ndarray,
         lag: float,
         length: float,
     ) -> Spikes:
-        cells = len(race.bias)
+        x, cells = heard.values, len(race.bias)
         if race.leak:
             leads = to_leads(
-                self.fire(race, x, True, False).spikes, race.steps, lag, (len(x), cells)
+                self.fire(race, heard, True, False).spikes, race.steps, lag, (len(x), cells)
             )
             charges = np.stack([position[a:b].T @ leads[a:b] for a, b in pairwise(starts)])
         else:
             charges = ideal_charges(x, race.drive32, cells, position, starts, race.ramp, lag)
-        return to_spikes(normalised(charges.reshape(len(charges), -1), length), race.steps)
+        code = normalised(charges.reshape(len(charges), -1), length)
+        return to_spikes(code / soft_peaks(code), race.steps)
 
     def transmit(
-        self, layer: Layer, x: np.ndarray, starts: np.ndarray | None, steps: int
+        self, layer: Layer, heard: Volley, starts: np.ndarray | None, steps: int
     ) -> Spikes:
-        return to_spikes(levels(layer, x, starts), steps)
+        code = levels(layer, heard.values, starts)
+        return to_spikes(code / soft_peaks(code) if filled_length(layer) else code, steps)
 
 
 def _one_a_cycle(cells: np.ndarray, times: np.ndarray) -> Spikes:
@@ -108,11 +120,15 @@ def _one_a_cycle(cells: np.ndarray, times: np.ndarray) -> Spikes:
     return Spikes(cycle, cells[cycle], times[cycle])
 
 
-def _every_crossing(race: WinnerTakeAll, x: np.ndarray, delay: int, first: int) -> Spikes:
+def _every_crossing(race: WinnerTakeAll, heard: Volley, delay: int, first: int) -> Spikes:
     parts = [Spikes(np.empty(0, int), np.empty(0, int), np.empty(0))]
-    for rows in slices(len(x), 256):
-        charge = _charge(x[rows], race, race.steps) @ race.drive.T
-        deficit = race.threshold + _energy(x[rows], race, race.steps) - race.bias
+    for rows in slices(len(heard.values), 256):
+        # What a perfect integrator holds at the end does not depend on the gain.
+        x = Volley(heard.values[rows])
+        if race.leak:
+            x = Volley(x.values, heard.filled, heard.scales[rows])
+        charge = _charge(x, race, race.steps) @ race.drive.T
+        deficit = race.threshold + _energy(x, race, race.steps) - race.bias
         cells = np.broadcast_to(np.arange(len(race.bias)), charge.shape)
         if first and not race.leak:  # the order of their potentials is that of their spikes
             cells = np.sort(closest(deficit - charge, first).cells, axis=1)
@@ -123,20 +139,22 @@ def _every_crossing(race: WinnerTakeAll, x: np.ndarray, delay: int, first: int) 
     return Spikes(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _charge(x: np.ndarray, race: WinnerTakeAll, steps: int) -> np.ndarray:
+def _charge(heard: Volley, race: WinnerTakeAll, steps: int) -> np.ndarray:
     """What a synapse of weight 1 has delivered after so many steps of the input phase."""
+    x = heard.levels
     elapsed = np.maximum(steps - race.steps * (1 - np.minimum(x.astype(float), 1)), 0) * (x > GUARD)
     if not race.leak:
-        return elapsed / race.steps
+        return heard.scaled(elapsed / race.steps)
     whole = np.maximum(np.ceil(elapsed) - 1, 0)
     kept = (1 - race.leak) ** whole
-    return ((elapsed - whole) * kept + (1 - kept) / race.leak) / race.steps
+    return heard.scaled(((elapsed - whole) * kept + (1 - kept) / race.leak) / race.steps)
 
 
-def _energy(x: np.ndarray, race: WinnerTakeAll, steps: int) -> np.ndarray:
+def _energy(heard: Volley, race: WinnerTakeAll, steps: int) -> np.ndarray:
     """The common inhibition after so many steps of the input phase."""
-    x = x.astype(float)
-    return race.energy * (x * x * (race.steps * (1 - x) < steps)).sum(axis=1, keepdims=True) / 2
+    x = heard.values.astype(float)
+    arrived = race.steps * (1 - heard.levels.astype(float)) < steps
+    return race.energy * (x * x * arrived).sum(axis=1, keepdims=True) / 2
 
 
 def _wave(race: WinnerTakeAll, winners: Spikes, sigma: float) -> Spikes:
@@ -150,13 +168,13 @@ def _wave(race: WinnerTakeAll, winners: Spikes, sigma: float) -> Spikes:
 
 
 def _race_voltage(
-    race: WinnerTakeAll, x: np.ndarray, spikes: Spikes, interneuron: Spikes
+    race: WinnerTakeAll, x: Volley, spikes: Spikes, interneuron: Spikes
 ) -> np.ndarray:
-    n = race.steps
-    shunted = np.full((len(x), len(race.bias)), np.inf)  # the step that returns a cell to rest
+    n, cycles = race.steps, len(x.values)
+    shunted = np.full((cycles, len(race.bias)), np.inf)  # the step that returns a cell to rest
     shunted[interneuron.cycle] = np.floor(interneuron.time)[:, None] + race.delay
     shunted[spikes.cycle, spikes.cell] = np.floor(spikes.time)
-    voltage = np.empty((len(x), 2 * n, len(race.bias)))
+    voltage = np.empty((cycles, 2 * n, len(race.bias)))
     for step in range(n):
         charge, energy = _charge(x, race, step + 1) @ race.drive.T, _energy(x, race, step + 1)
         voltage[:, step] = race.bias + charge - energy
