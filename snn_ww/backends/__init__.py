@@ -1,4 +1,4 @@
-"""The layers' dynamics and plasticity: the rate model, and two codings on two simulators."""
+"""The layers' dynamics and plasticity: the rate model, and three codings on two simulators."""
 
 from contextlib import suppress
 from importlib import import_module
@@ -14,8 +14,9 @@ def make_backend(settings: Simulation, seed: int) -> Backend:
         return import_module("snn_ww.backends.rate").RateModel(settings, seed)
     simulator = "event" if settings.backend == "event" else "brian"
     import_module(f"snn_ww.backends.{simulator}")  # waits, if another thread is importing it
-    engine = import_module(f"snn_ww.backends.{simulator}.{settings.coding}").Engine(settings)
-    return import_module(f"snn_ww.backends.{settings.coding}").Coding(settings, seed, engine)
+    cells, coding = ("leaky", "counts") if settings.is_retinotopic() else [settings.coding] * 2
+    engine = import_module(f"snn_ww.backends.{simulator}.{cells}").Engine(settings)
+    return import_module(f"snn_ww.backends.{coding}").Coding(settings, seed, engine)
 
 
 def no_function(layer: object, function: str) -> ValueError:

@@ -42,7 +42,7 @@ class Coding(SpikingBackend):
         lengths = [wiring.filled_length(network[name]) for name in layer.inputs]
         if not any(lengths):
             return self
-        parts = pairwise(accumulate(map(network.width, layer.inputs), initial=0))
+        parts = pairwise([0, *accumulate(map(network.width, layer.inputs[:-1])), None])
         wired = copy(self)
         wired.filled = tuple(slice(*part) for part in compress(parts, lengths))
         wired.length = hypot(*lengths) * all(lengths)

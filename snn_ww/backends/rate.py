@@ -3,6 +3,7 @@
 It is the reference for both spiking backends and shares no dynamics with them.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import singledispatch
 from itertools import pairwise
@@ -12,8 +13,10 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from snn_ww.backends import no_function
-from snn_ww.network import Layer, layers
-from snn_ww.network.activity import QUIET, Activity, Request
+from snn_ww.backends.mean_field import mean_rates
+from snn_ww.network import Layer, layers, leaky
+from snn_ww.network.activity import QUIET, Activity, Request, joined
+from snn_ww.network.columns import STEP
 from snn_ww.network.weights import REACH, TIE, PlaceFields, Population
 from snn_ww.parameters.simulation import Simulation
 from snn_ww.support.parallel import thread_count
@@ -72,6 +75,7 @@ class RateModel:
 
     def __init__(self, settings: Simulation, seed: int) -> None:
         self.threads, self.seed = thread_count(settings.n_jobs), seed
+        self.steps = round(settings.duration / STEP)
 
     def compete(
         self,
@@ -144,6 +148,14 @@ class RateModel:
         for own in map(slice, what.starts, what.starts[1:]):
             codes.append(np.sqrt(position[own].T @ _leads(population, what.heard[own], margin)))
         return Activity((layer.length * _unit(np.reshape(codes, (len(codes), -1)))).astype("f4"))
+
+    def sense(self, layer: leaky.Retina, images: np.ndarray, request: Request = QUIET) -> Activity:
+        return Activity(layer.rates(images) * np.float32(STEP))
+
+    def integrate(
+        self, layer: leaky.Leaky, sources: Sequence[Activity], request: Request = QUIET
+    ) -> Activity:
+        return Activity(mean_rates(layer.wiring, joined(sources), self.steps).astype(np.float32))
 
     def transmit(
         self,

@@ -15,7 +15,7 @@ from snn_ww.learning.history import WeightHistory
 from snn_ww.learning.lesson import Lesson
 from snn_ww.learning.run import Inputs, Run
 from snn_ww.learning.training import stream_layers
-from snn_ww.network import Layer, Network, layers
+from snn_ww.network import Layer, Network, layers, leaky
 from snn_ww.network.activity import Activity
 from snn_ww.network.keywords import SCHEDULES, Keywords
 from snn_ww.parameters.simulation import Simulation
@@ -141,7 +141,13 @@ class Estimator(BaseEstimator, Keywords):
     def _start_learning(self, history: WeightHistory | None, network: Network, seed: int) -> Run:
         self._require_intact()
         if history:
-            history.check([each.name for each in network if isinstance(each, layers.Competing)])
+            history.check(
+                [
+                    each.name
+                    for each in network
+                    if isinstance(each, layers.Competing | leaky.Columns)
+                ]
+            )
         return Run(make_backend(self, seed), bool(self.verbose), history)
 
     def _begin_fit(self, X: Any) -> tuple[Learned, Any]:
@@ -211,7 +217,7 @@ class Estimator(BaseEstimator, Keywords):
         return {k: v for k, v in self._learned().parameters.items() if k not in CHANGEABLE}
 
     def _require_intact(self) -> None:
-        if self.perturbations():
+        if self.perturbations() and not self.is_retinotopic():
             raise ValueError(
                 f"expected an intact circuit for learning, got {self.perturbations()[0]}: "
                 "set perturbations on the trained model"

@@ -14,9 +14,8 @@ from snn_ww.learning import sheet
 from snn_ww.learning.history import WeightHistory
 from snn_ww.learning.lesson import Lesson
 from snn_ww.learning.run import Inputs
-from snn_ww.learning.training import fit_layers
+from snn_ww.learning.training import fit_layers, map_rules
 from snn_ww.network import Network, layers
-from snn_ww.network.activity import joined
 from snn_ww.readout import Readout
 from snn_ww.readout.labels import Examples, latest_examples
 from snn_ww.readout.novelty import hold_out
@@ -79,7 +78,9 @@ class TrainedMap(MapClassifier):
             network = fit_layers(network, lesson, network.layers[:-1])
             learned = keep(replace(self._noting(learned, shown), network=network), done := 0)
         if done < network.last.epochs:
-            trained = sheet.epochs(network.last, network, lesson, done, self._first_links(network))
+            trained = map_rules(network)[0](
+                network.last, network, lesson, done, self._first_links(network)
+            )
             for epoch, (last, links) in enumerate(trained, done + 1):
                 network, readout = network.with_layers(last), Readout(links=links)
                 learned = keep(replace(learned, network=network, readout=readout), epoch)
@@ -120,8 +121,8 @@ class TrainedMap(MapClassifier):
         learned = self._noting(learned, inputs)
         with run.progress(last.name, sheet.stream_length(last), " images", last.seen) as bar:
             for network, done in self._stream(learned, lesson, list(learned.network)[:-1]):
-                x = joined([done[name] for name in last.inputs])
-                last, links, parents = sheet.stream(last, network, run, x, readout.links, bar)
+                sources, learn = [done[name] for name in last.inputs], map_rules(network)[1]
+                last, links, parents = learn(last, network, lesson, sources, readout.links, bar)
                 readout = readout.after_learning(links, parents)
                 self.learned_ = replace(learned, network=network.with_layers(last), readout=readout)
         if examples:

@@ -67,6 +67,12 @@ class Run:
     def watching(self, population: Population) -> WeightHistory | None:
         return self.history if self.history and population.name in self.history.layers else None
 
+    def note(self, before: Population, after: Population, steps: int, total: int) -> None:
+        """Tell any history of so many learning steps, out of about `total`."""
+        if history := self.watching(before):
+            history.plan(before, total)
+            history.note(after, steps)
+
     def teach(
         self,
         population: Population,

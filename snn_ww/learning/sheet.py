@@ -14,6 +14,7 @@ from snn_ww.learning import growth
 from snn_ww.learning.lesson import MINI_BATCH, Lesson, not_silent
 from snn_ww.learning.run import Run, anneal
 from snn_ww.network import Network
+from snn_ww.network.activity import Activity, joined
 from snn_ww.network.layers import KohonenMap
 from snn_ww.network.spikes import BestMatches, closest
 from snn_ww.readout.links import Links
@@ -44,7 +45,7 @@ def epochs(
     check_size(sheet, network)
     with _shards(sheet, network, lesson) as parts:
         if not done:
-            sheet = replace(_seeded(sheet, run.seed, parts[0](), count), seen=stream_length(sheet))
+            sheet = replace(seeded(sheet, run.seed, parts[0](), count), seen=stream_length(sheet))
         with run.progress(sheet.name, count * sheet.epochs, " images", count * done) as bar:
             for epoch in range(done, sheet.epochs):
                 for x, order, progress in _rounds(run.seed, sheet.epochs, epoch, parts):
@@ -62,23 +63,27 @@ def epochs(
 
 
 def stream(
-    sheet: KohonenMap, network: Network, run: Run, x: np.ndarray, links: Links | None, bar: tqdm
+    sheet: KohonenMap,
+    network: Network,
+    lesson: Lesson,
+    sources: Sequence[Activity],
+    links: Links | None,
+    bar: tqdm,
 ) -> tuple[KohonenMap, Links | None, np.ndarray]:
     """Learn from one mini-batch. Returns the map, its links, and the parent of each new cell."""
-    x, parents = _heard(sheet, network, x), np.empty(0, int)
+    run, x, parents = lesson.run, _heard(sheet, network, joined(sources)), np.empty(0, int)
     if not sheet.trained:
         check_size(sheet, network)
-        sheet = _seeded(sheet, run.seed, x, stream_length(sheet))
+        sheet = seeded(sheet, run.seed, x, stream_length(sheet))
     if not len(x):
         return sheet, links, parents
     if sheet.growth:
         sheet, matches, parents = _grow(run, sheet, x, links, bar)
         links = links and links.with_inputs(matches, len(sheet.weights))
     else:
-        before, after = (_stream_progress(sheet, sheet.seen + more) for more in (0, len(x)))
+        progress, kept = stream_step(sheet, len(x))
         order = generator(run.seed, "stream", sheet.seen).permutation(len(x))
-        sheet = _teach(run, sheet, x, order, before, bar)
-        kept = exp(-10 * (after - before)) if before < 1 else 1.0
+        sheet = _teach(run, sheet, x, order, progress, bar)
         links = links and links.with_inputs(
             _matches(run, sheet, x, links), len(sheet.weights), kept
         )
@@ -88,6 +93,18 @@ def stream(
 def stream_length(sheet: KohonenMap) -> int:
     """The number of inputs over which a stream anneals."""
     return sheet.stream_length or OPEN_STREAM
+
+
+def stream_step(sheet: KohonenMap, count: int) -> tuple[float, float]:
+    """How far the schedule has got, and the share of each link that outlasts `count` more inputs."""
+    before, after = (_stream_progress(sheet, sheet.seen + more) for more in (0, count))
+    return before, exp(-10 * (after - before)) if before < 1 else 1.0
+
+
+def cell_count(sheet: KohonenMap, count: int) -> int:
+    """The cells of a map that learns from `count` inputs."""
+    side = min(max(isqrt(count // INPUTS_A_CELL), 3), LONGEST_SIDE)
+    return prod(sheet.shape or (side, side))
 
 
 def anneals(sheet: KohonenMap) -> bool:
@@ -148,14 +165,13 @@ def _shards(sheet: KohonenMap, network: Network, lesson: Lesson) -> Iterator[lis
         yield [lambda path=path: np.load(path) for path in paths]  # type: ignore[misc]
 
 
-def _seeded(sheet: KohonenMap, seed: int, x: np.ndarray, count: int) -> KohonenMap:
+def seeded(sheet: KohonenMap, seed: int, x: np.ndarray, count: int) -> KohonenMap:
     """A map for `count` inputs that has not learned yet. Each cell starts as one of `x`."""
     if not len(x):
         raise ValueError("expected images that make the what layer fire, got only silent ones")
     if sheet.growth:
         return growth.first_cell(sheet, x)
-    side = min(max(isqrt(count // INPUTS_A_CELL), 3), LONGEST_SIDE)
-    cells = prod(sheet.shape or (side, side))
+    cells = cell_count(sheet, count)
     chosen = generator(seed, "sheet").choice(len(x), cells, replace=len(x) < cells)
     return replace(sheet, weights=x[chosen].astype(float))
 
@@ -187,9 +203,7 @@ def _grow(
     matches = _matches(run, sheet, x, links)
     with single_products():
         grown, parents = growth.grow(run, sheet, x, matches)
-    if history := run.watching(sheet.population):
-        history.plan(sheet.population, bar.total)
-        history.note(grown.population, len(x))
+    run.note(sheet.population, grown.population, len(x), bar.total)
     bar.update(len(x))
     return grown, matches, parents
 

@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
+from typing import Any
 
 import numpy as np
 
-from snn_ww.learning import competition, places, sheet, slow
+from snn_ww.learning import competition, places, retinotopic, sheet, slow
 from snn_ww.learning.lesson import Lesson, not_silent
-from snn_ww.network import Layer, Network, layers, sensors
+from snn_ww.network import Layer, Network, layers, leaky, sensors
 from snn_ww.network.activity import QUIET, Activity, joined
 from snn_ww.support.parallel import single_products
 
@@ -33,7 +34,7 @@ def stream_layers(
     def teacher(layer: Layer, sources: Sequence[Activity]) -> Layer:
         nonlocal network
         before = layer.trained, network.width(layer.name)
-        network = network.with_layers(layer := _stream(layer, network, lesson, sources, len(batch)))
+        network = network.with_layers(layer := _stream(layer, network, lesson, sources, batch))
         if before != (layer.trained, network.width(layer.name)):
             network.check({})  # any weights further on must fit the cells that it has now
         return layer
@@ -45,8 +46,17 @@ def stream_layers(
     return network, done
 
 
+def map_rules(network: Network) -> tuple[Any, Any]:
+    """How the last layer learns: `sheet.epochs` and `sheet.stream`, or their like for leaky cells."""
+    if network.clocked:
+        return retinotopic.map_epochs, retinotopic.map_stream
+    return sheet.epochs, sheet.stream
+
+
 def _fit(layer: Layer, network: Network, lesson: Lesson) -> Layer:
     match layer:
+        case leaky.Clocked():
+            return retinotopic.fit(layer, network, lesson)
         case sensors.WholeImage():
             return replace(layer, size=prod(lesson.inputs.shape))
         case layers.Competition():
@@ -63,18 +73,20 @@ def _fit(layer: Layer, network: Network, lesson: Lesson) -> Layer:
 
 
 def _stream(
-    layer: Layer, network: Network, lesson: Lesson, sources: Sequence[Activity], images: int
+    layer: Layer, network: Network, lesson: Lesson, sources: Sequence[Activity], images: np.ndarray
 ) -> Layer:
     match layer:
+        case leaky.Clocked():
+            return retinotopic.stream(layer, network, lesson, images)
         case sensors.WholeImage():
             return _fit(layer, network, lesson)
         case layers.Competition():
-            return competition.stream(layer, network, lesson, joined(sources), images)
+            return competition.stream(layer, network, lesson, joined(sources), len(images))
         case layers.PlaceCells():
             return places.stream(layer, lesson, sources[0])
         case layers.KohonenMap():
             with lesson.run.progress("", sheet.stream_length(layer), "", shown=False) as bar:
-                return sheet.stream(layer, network, lesson.run, joined(sources), None, bar)[0]
+                return sheet.stream(layer, network, lesson, sources, None, bar)[0]
         case layers.SlowFeatures() if not layer.trained:
             raise ValueError(
                 "expected fit before partial_fit, since slow features are learned from a whole "

@@ -43,6 +43,8 @@ class Activity(NamedTuple):
     matches: BestMatches = BestMatches(NOTHING, NOTHING)
     heard: np.ndarray = NOTHING
     """The values that a competition received."""
+    seeds: np.ndarray = NOTHING
+    """In a retinotopic network, a number for each image from which its noise follows."""
     fixations: Fixations | None = None
     layer: Any = None
 
@@ -61,6 +63,8 @@ class Backend(Protocol):
     """The dynamics and plasticity that layers ask for. Inputs are float32 rows from 0 to 1."""
 
     seed: int
+    steps: int
+    """For which a retinotopic network is shown each image."""
     threads: int
     """How many batches may run at once."""
     batch_values: int
@@ -111,6 +115,14 @@ class Backend(Protocol):
         self, layer: Any, what: Activity, position: np.ndarray, request: Request = QUIET
     ) -> Activity:
         """Each image's code in a `GridPool`. It runs the competition `what` itself if need be."""
+
+    def sense(self, layer: Any, images: np.ndarray, request: Request = QUIET) -> Activity:
+        """The activity of a `Retina`. In a retinotopic network a value is spikes in a step."""
+
+    def integrate(
+        self, layer: Any, sources: Sequence[Activity], request: Request = QUIET
+    ) -> Activity:
+        """The activity of a layer of leaky cells, from its `wiring` and its sources' spikes."""
 
     def transmit(
         self, layer: Any, x: np.ndarray, starts: np.ndarray | None = None, request: Request = QUIET

@@ -67,6 +67,8 @@ class Layer(Value):
     output = "cells"
     """The role of the population that other layers listen to."""
     has_poisson_form = False
+    clocked = False
+    """Whether it belongs to a retinotopic network, whose layers all work in steps of 1 ms."""
 
     @property
     def label(self) -> str:

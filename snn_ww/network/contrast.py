@@ -58,9 +58,15 @@ def position_values(seen: retina.Fixations, grid: int, framed: bool) -> np.ndarr
     return _crossed(along, strength)
 
 
-def move_eyes(images: np.ndarray, size: float, rngs: list[np.random.Generator]) -> np.ndarray:
+def move_eyes(
+    images: np.ndarray,
+    size: float,
+    rngs: list[np.random.Generator],
+    drift: float = DRIFT,
+    flicker: float = FLICKER,
+) -> np.ndarray:
     """Each image after a random small turn, shear, stretch, shift and change of light."""
-    spread = np.array([1.2 * size, size, 0.8 * size, 0.8 * size, FLICKER, DRIFT, DRIFT])
+    spread = np.array([1.2 * size, size, 0.8 * size, 0.8 * size, flicker, drift, drift])
     turn, shear, height, width, light, *shift = np.array([r.normal(0, spread) for r in rngs]).T
     cos, sin, centre = np.cos(turn), np.sin(turn), (np.array(images.shape[1:]) - 1) / 2
     matrices = np.array([[np.exp(height) * cos, sin], [shear - sin, np.exp(width) * cos]])

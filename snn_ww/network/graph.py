@@ -74,6 +74,11 @@ class Network(Value):
         """The last layer, which is the map that a classifier reads out."""
         return self.layers[-1]
 
+    @property
+    def clocked(self) -> bool:
+        """Whether it is retinotopic: leaky cells that see the whole image, in steps of 1 ms."""
+        return self.layers[0].clocked
+
     def with_layers(self, *layers: Layer) -> "Network":
         """A network with these layers in place of those of the same names."""
         new = {layer.name: layer for layer in layers}
@@ -105,6 +110,8 @@ class Network(Value):
     def cost(self, shape: Sequence[int]) -> int:
         """Roughly the memory that one input of this shape takes, in a backend's `batch_values`."""
         scanning = [self.width(n) for n in self._read if not self.timing(n).per_image]
+        if self.clocked:
+            return prod(shape)
         if scanning:
             return prod(shape) * max(max(scanning) // 25, 1)
         return max(prod(shape), *(self.width(layer.name) for layer in self)) // 8 + 1
@@ -176,7 +183,11 @@ class Network(Value):
         expect(layer.inputs or is_sensor, "at least one input", "none")
         expect(len(set(layer.inputs)) == len(layer.inputs), "each input once", layer.inputs)
         layer.check_sources([named[name] for name in layer.inputs])
-        if layer.reads_values and not is_sensor:
+        if self.layers and layer.clocked != self.clocked:
+            raise ValueError("expected either only layers from snn_ww.network.leaky, or none")
+        if layer.clocked:
+            pass  # its sources' spikes always reach it as they come
+        elif layer.reads_values and not is_sensor:
             layer = self._relayed(layer)
         elif layer.inputs:
             scans = not self.timing(layer.inputs[0]).per_image

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import Field
 
-from snn_ww.network import layers, sensors
+from snn_ww.network import layers, leaky, sensors
 from snn_ww.network.base import Layer
 from snn_ww.network.graph import Network
 from snn_ww.parameters import bounds
@@ -24,6 +24,16 @@ SCHEDULES: dict[type[Layer], dict[str, str]] = {
     layers.KohonenMap: {"rate": "map_rate", "sigma": "map_sigma", "stream_length": "stream_length"},
 }
 """The fields that may change while a layer goes on learning, and the keyword that sets each."""
+SCHEDULES[leaky.SpikingMap] = SCHEDULES[layers.KohonenMap]
+
+RETINOTOPIC = "centre_surround", "what_gain", "inhibition", "place_extent", "drift", "flicker"
+"""The keywords that only a retinotopic network has a use for."""
+
+SCANNING = (
+    *("threshold", "what_windows", "what_rate", "where_learning", "where_samples", "place_cells"),
+    *("saccades", "margin", "whitening", "object_frame", "neighbours", "growth"),
+)
+"""The keywords that a retinotopic network has no use for."""
 
 BESIDE_THE_NETWORK = ("image_shape", "preprocess", "voters", "labelling", "false_alarm")
 """With the simulation's, the keywords that apply to a network of the user's own as well."""
@@ -127,13 +137,30 @@ class EncoderKeywords(Keywords):
     slow_features: bounds.Features | None = None
     eye_movement: bounds.EyeMovement = layers.SlowFeatures.eye_movement
     neighbours: bounds.Neighbours = layers.SlowFeatures.neighbours
+    stride: PerBranch[bounds.Stride] | None = None
+    centre_surround: tuple[leaky.Strength, leaky.Strength] = (
+        leaky.Retina.centre,
+        leaky.Retina.surround,
+    )
+    what_gain: PerBranch[bounds.Gain] = leaky.Columns.gain
+    inhibition: bounds.Inhibition = leaky.Columns.inhibition
+    place_extent: leaky.Extent = leaky.Places.extent
+    drift: bounds.Drift = leaky.SlowCells.drift
+    flicker: bounds.Flicker = leaky.SlowCells.flicker
+
+    def is_retinotopic(self) -> bool:
+        return self.stride is not None if self.network is None else self.network.clocked
 
     def unused(self) -> dict[str, str]:
         if self.network is not None:
             applying = {*vars(Simulation()), *BESIDE_THE_NETWORK, "network"}
             others = [each.name for each in fields(self) if each.name not in applying]
             return Simulation.unused(self) | dict.fromkeys(others, "with a network of your own")
+        if self.stride is not None:
+            scanning = [name for name in SCANNING if hasattr(self, name)]
+            return super().unused() | dict.fromkeys(scanning, "in a retinotopic network")
         idle = {"without slow_features": ("eye_movement", "neighbours") * (not self.slow_features)}
+        idle["without a stride"] = RETINOTOPIC
         if self.place_grid is None:
             idle["without a place_grid"] = "margin", "whitening", "object_frame", "slow_features"
             if self.where_learning == "online":
@@ -143,24 +170,38 @@ class EncoderKeywords(Keywords):
         return super().unused() | {name: why for why, names in idle.items() for name in names}
 
     def _layers(self) -> list[Layer]:
-        given = plain([self.window, self.what_units, self.place_grid or 0])
-        each = [value if isinstance(value, tuple) else (value,) for value in given]
-        if not set(map(len, each)) <= {1, count := max(map(len, each))}:
-            raise ValueError(
-                f"window, what_units and place_grid must list as many branches, got {given}"
-            )
-        if count > 1 and self.place_grid is None:
+        if self.stride is not None:
+            return self._retinotopic()
+        sizes = _branches(
+            window=self.window, what_units=self.what_units, place_grid=self.place_grid or 0
+        )
+        if len(sizes) > 1 and self.place_grid is None:
             raise ValueError("several branches need a place_grid, got None")
-        if (values := self.what_windows * max(each[0]) ** 2) > limits.WINDOW_VALUES:
+        if (values := self.what_windows * max(sizes)[0] ** 2) > limits.WINDOW_VALUES:
             raise ValueError(
                 f"what_windows x window^2 must be at most {limits.WINDOW_VALUES:,}, got {values:,}"
             )
-        sizes = zip(*(value * (count // len(value)) for value in each), strict=True)
-        found = [layer for i, size in enumerate(sizes) for layer in self._branch(i, count, *size)]
+        found = [
+            each for i, size in enumerate(sizes) for each in self._branch(i, len(sizes), *size)
+        ]
         if self.slow_features:
             settings = self.slow_features, self.eye_movement, self.neighbours
             found.append(layers.SlowFeatures("slow", ends_of(found), *settings))
         return found
+
+    def _retinotopic(self) -> list[Layer]:
+        """One retina, then columns and place cells for each branch, and then slow cells."""
+        for name in ("place_grid", "slow_features"):
+            if getattr(self, name) is None:
+                raise ValueError(f"{name} must be a number in a retinotopic network, got None")
+        names = "what_units", "window", "stride", "what_gain", "place_grid"
+        found: list[Layer] = [leaky.Retina("retina", *self.centre_surround)]
+        for index, (*sizes, grid) in enumerate(_branches(**{n: getattr(self, n) for n in names})):
+            what, where = (f"{name}_{index}" if index else name for name in ("what", "where"))
+            found.append(leaky.Columns(what, "retina", *sizes, self.inhibition, group="what"))
+            found.append(leaky.Places(where, what, grid, self.place_extent, group="where"))
+        views: Any = self.slow_features, self.eye_movement, self.drift, self.flicker
+        return [*found, leaky.SlowCells("slow", ends_of(found), *views)]
 
     def _branch(self, index: int, count: int, window: int, cells: int, grid: int) -> list[Layer]:
         """A sensor, a what layer and a where layer. Later branches end in their number."""
@@ -207,7 +248,8 @@ class MapKeywords(Keywords):
             raise ValueError("map_shape must be the most rows and columns to grow to, got None")
         before, schedule = super()._layers(), (self.map_rate, self.map_sigma, self.stream_length)
         sheet = self.map_shape, self.epochs, *schedule, self.growth
-        return [*before, layers.KohonenMap("map", ends_of(before), *sheet)]
+        kind = leaky.SpikingMap if self.is_retinotopic() else layers.KohonenMap
+        return [*before, kind("map", ends_of(before), *sheet)]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -234,3 +276,11 @@ def preset(name: str, **keywords: Any) -> Network:
 def ends_of(found: Collection[Layer] | Network) -> list[str]:
     """The names of those among some layers that none of them listens to."""
     return [layer.name for layer in found if not any(layer.name in each.inputs for each in found)]
+
+
+def _branches(**given: Any) -> list[tuple[Any, ...]]:
+    """The values of some keywords for each branch. A single value serves them all."""
+    each = [value if isinstance(value, tuple) else (value,) for value in plain([*given.values()])]
+    if not set(map(len, each)) <= {1, count := max(map(len, each))}:
+        raise ValueError(f"{', '.join(given)} must list as many branches, got {tuple(each)}")
+    return list(zip(*(value * (count // len(value)) for value in each), strict=True))

@@ -33,6 +33,10 @@ Threshold = Annotated[float, Field(ge=0, le=0.999)]
 Margin = Annotated[float, Field(ge=1e-3, le=1)]
 LearningSteps = Annotated[int, Field(ge=1, le=10_000_000)]
 
+Stride = Annotated[int, Field(ge=1, le=16)]
+Gain = Annotated[float, Field(gt=0, le=10)]
+Inhibition = Annotated[float, Field(gt=0, le=10)]
+
 WhereLearning = Literal["em", "online"]
 Samples = Annotated[int, Field(ge=1, le=100_000)]
 BankSize = Annotated[int, Field(ge=1, le=32)]
@@ -41,6 +45,8 @@ Grid = Annotated[int, Field(ge=1, le=16)]
 
 Features = Annotated[int, Field(ge=1, le=1000)]
 EyeMovement = Annotated[float, Field(ge=0, le=0.5)]
+Drift = Annotated[float, Field(ge=0.01, le=10)]
+Flicker = Annotated[float, Field(ge=0, le=2)]
 Neighbours = Annotated[int, Field(ge=0, le=100)]
 
 MapShape = Annotated[tuple[Positive, Positive], AfterValidator(_not_too_many)]

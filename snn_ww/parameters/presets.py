@@ -17,6 +17,21 @@ _DIVERGENT: dict[str, Any] = {
     "voters": 6,
 }
 
+_CORTEX: dict[str, Any] = {
+    "coding": "regular",
+    "window": (7, 11),
+    "stride": (2, 3),
+    "what_units": (96, 192),
+    "what_gain": (0.24, 0.22),
+    "place_grid": (4, 3),
+    "slow_features": 64,
+    "map_shape": None,
+    "epochs": 3,
+    "map_rate": (0.5, 0.1),
+    "map_sigma": (4.0, 0.2),
+    "voters": 8,
+}
+
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"labelling": "paper"},
     "paper-fashion": {
@@ -53,6 +68,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "object_frame": False,
         "eye_movement": 0.03,
     },
+    "cortex": _CORTEX,
+    "cortex-fashion": _CORTEX,
     "continual": {
         "what_units": 128,
         "place_grid": 5,

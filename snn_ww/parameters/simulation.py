@@ -12,7 +12,15 @@ from snn_ww.support.values import Count, Flag, Positive, validated
 PHASE = 0.01
 """Seconds in one phase of the latency circuit: the input phase, or the ramp."""
 
-PERTURBATIONS = ("jitter", "inhibition_delay", "leak", "spike_loss", "dead_cells", "weight_bits")
+PERTURBATIONS = (
+    "jitter",
+    "inhibition_delay",
+    "leak",
+    "spike_loss",
+    "dead_cells",
+    "weight_bits",
+    "mismatch",
+)
 
 BackendName = Literal["event", "brian2", "brian2-runtime", "rate"]
 Presentation = Annotated[float, Field(ge=0.01, le=60)]
@@ -23,16 +31,18 @@ class Simulation:
     """How a model is run. Any of these may change after training. Times are in seconds."""
 
     backend: BackendName = "event"
-    coding: Literal["latency", "poisson"] = "latency"
+    coding: Literal["latency", "poisson", "regular"] = "latency"
     dt: Annotated[float, Field(ge=1e-5, le=PHASE / 4)] = 1e-3
     fixation_time: Presentation = 0.12
     map_time: Presentation = 0.3
+    duration: Presentation = 0.1
     jitter: Annotated[float, Field(ge=0, le=PHASE)] = 0.0
     inhibition_delay: Annotated[float, Field(ge=0, le=0.9 * PHASE)] = 0.0
     leak: Annotated[float, Field(ge=0, le=200)] = 0.0
     spike_loss: Annotated[float, Field(ge=0, le=1)] = 0.0
     dead_cells: Annotated[float, Field(ge=0, le=0.99)] = 0.0
     weight_bits: Annotated[int, Field(ge=1, le=32)] | None = None
+    mismatch: Annotated[float, Field(ge=0, le=1)] = 0.0
     random_state: Count | np.random.RandomState | None = None
     n_jobs: Positive | Literal[-1] | None = None
     verbose: Flag = False
@@ -43,9 +53,17 @@ class Simulation:
 
     def unused(self) -> dict[str, str]:
         """The parameters that the other ones leave without effect, each with the reason."""
+        if self.is_retinotopic():
+            idle = "dt", "fixation_time", "map_time", "leak"
+            return dict.fromkeys(idle, "in a retinotopic network")
+        unused = dict.fromkeys(("duration", "mismatch"), "unless the network is retinotopic")
         if self.coding == "poisson":
-            return {}
-        return dict.fromkeys(("fixation_time", "map_time"), "in the latency coding")
+            return unused
+        return unused | dict.fromkeys(("fixation_time", "map_time"), "in the latency coding")
+
+    def is_retinotopic(self) -> bool:
+        """Whether the network sees the whole image at once, with leaky cells and plain spikes."""
+        return False
 
     def check(self) -> None:
         """Raise ValueError for the first impossible parameter."""
@@ -57,7 +75,18 @@ class Simulation:
         for name, seconds in whole_steps.items():
             if not isclose(seconds / self.dt, round(seconds / self.dt)):
                 raise ValueError(f"dt must divide {name} ({seconds:g} s), got {self.dt:g}")
-        if self.perturbations() and (self.backend == "rate" or self.coding != "latency"):
+        if self.is_retinotopic():
+            if self.coding == "latency":
+                raise ValueError(
+                    "coding must be 'regular' or 'poisson' for a retina, got 'latency'"
+                )
+            if self.perturbations() and self.backend == "rate":
+                raise ValueError(f"{self.perturbations()[0]} needs a spiking backend, got 'rate'")
+        elif self.coding == "regular":
+            raise ValueError(
+                "coding must be 'latency' or 'poisson' without a retina, got 'regular'"
+            )
+        elif self.perturbations() and (self.backend == "rate" or self.coding != "latency"):
             raise ValueError(
                 f"{self.perturbations()[0]} needs the latency coding on a spiking backend, "
                 f"got coding={self.coding!r} on backend={self.backend!r}"

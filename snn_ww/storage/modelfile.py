@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.lib.npyio import NpzFile
 
-from snn_ww.network import Layer
+from snn_ww.network import Layer, layers
 from snn_ww.storage.learned import Learned
 from snn_ww.storage.migration import from_version_2
 from snn_ww.support.files import PathLike, atomic
@@ -42,7 +42,11 @@ class ModelFile(Value):
         front = "Scaler" if self.estimator == "SpikingSOM" else "Preprocessing"
         expect(learned.preprocessing.kind == front, f"a {front}", learned.preprocessing.kind)
         last = learned.network.last
-        expect((last.kind == "KohonenMap") == has_map, f"the network of a {self.estimator}", last)
+        expect(
+            isinstance(last, layers.KohonenMap) == has_map,
+            f"the network of a {self.estimator}",
+            last,
+        )
         learned.check({})
 
 

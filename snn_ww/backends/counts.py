@@ -1,0 +1,116 @@
+"""Plain spikes in a retinotopic network, and their disturbances, the same for both simulators."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from snn_ww.backends import noise
+from snn_ww.backends.damage import Damage
+from snn_ww.backends.spiking import SpikingBackend, reported
+from snn_ww.network import Layer, Network
+from snn_ww.network.activity import QUIET, Activity, Request
+from snn_ww.network.base import Cells
+from snn_ww.network.columns import STEP, Wiring
+from snn_ww.network.leaky import Leaky, Retina
+from snn_ww.network.spikes import Spikes
+from snn_ww.network.weights import derived
+from snn_ww.parameters.simulation import Simulation
+from snn_ww.support.seeds import generator
+
+_with_bits = derived(Wiring.with_bits)
+
+
+class Variation(NamedTuple):
+    """How the cells of a layer differ from each other, and its inhibition from step to step."""
+
+    decay: np.ndarray
+    """The share of its potential that each cell keeps in a step, as (columns, cells)."""
+    threshold: np.ndarray
+    """Of that shape. A dead cell's is out of reach."""
+    lags: np.ndarray
+    """The steps until a spike of an interneuron would arrive, as (images, columns, steps). 0 if it
+    would be lost."""
+
+
+class Coding(SpikingBackend):
+    voltage_unit, phase_steps = "", 0
+
+    def __init__(self, settings: Simulation, seed: int, engine: Any) -> None:
+        super().__init__(settings, seed, engine)
+        self.steps = self.cycle_steps = round(settings.duration / STEP)
+        self.batch_values = max(engine.batch_values * 100 // max(self.steps, 100), 1)
+
+    def sense(self, layer: Retina, images: np.ndarray, request: Request = QUIET) -> Activity:
+        """An image meets the same noise in any batch, since its pixels seed that."""
+        seeds = np.array([crc32(image.tobytes()) for image in images], np.uint64)
+        chances, poisson = layer.rates(images) * np.float32(STEP), self.settings.coding == "poisson"
+        spikes = noise.trains(chances, self._keys(seeds, "trains"), self.steps, poisson)
+        return self._passed_on(layer, Activity(spikes={"cells": spikes}, seeds=seeds), request)
+
+    def integrate(
+        self, layer: Leaky, sources: Sequence[Activity], request: Request = QUIET
+    ) -> Activity:
+        seeds, wiring = sources[0].seeds, self.wiring(layer)
+        variation = self.variation(layer, seeds)
+        firing = self.engine.integrate(
+            layer.name, wiring, heard(sources), len(seeds), self.steps, variation, request.voltage
+        )
+        return self._passed_on(layer, reported(firing)._replace(seeds=seeds), request)
+
+    def wiring(self, layer: Leaky) -> Wiring:
+        """A layer's wiring, with coarse weights if those are asked for."""
+        bits = self.settings.weight_bits
+        return _with_bits(layer.wiring, bits) if bits else layer.wiring
+
+    def variation(self, layer: Leaky, seeds: np.ndarray) -> Variation | None:
+        """None if all cells of the layer are alike, and inhibition comes one step late."""
+        s, wiring, shape = self.settings, layer.wiring, layer.wiring.shape
+        late = wiring.inhibition and (s.jitter or s.spike_loss or s.inhibition_delay)
+        if not (s.mismatch or s.dead_cells or late):
+            return None
+        draws = generator(self.seed, f"mismatch {layer.name}").standard_normal((2, *shape))
+        tau, threshold = np.clip(1 + s.mismatch * draws, 0.25, None)
+        alive = Damage(None, s.dead_cells, self.seed).alive(layer.name, threshold.size)
+        threshold[~np.isin(np.arange(threshold.size), alive).reshape(shape)] = 1e9
+        keys, columns = self._keys(seeds, f"lags {layer.name}"), shape[0] * bool(wiring.inhibition)
+        least = 1 + round(s.inhibition_delay / STEP)
+        lags = noise.lags(keys, columns, self.steps, least, s.jitter / STEP, s.spike_loss)
+        return Variation(1 - STEP / (wiring.tau * tau), threshold, lags)
+
+    def readout_steps(self, network: Network) -> int:
+        return self.steps
+
+    def threshold(self, layer: Layer) -> float:
+        return 1.0
+
+    def expected_spikes(self, layer: Layer, cells: Cells, steps: int) -> float:
+        return steps * min(cells.size / 10, 2 * cells.size**0.35)
+
+    def _passed_on(self, layer: Layer, activity: Activity, request: Request) -> Activity:
+        """The activity as the next layers receive it. A value is a cell's spikes in a step."""
+        s, spikes, cells = self.settings, activity.spikes["cells"], layer.width(0)
+        if s.jitter or s.spike_loss:
+            keys = self._keys(activity.seeds, f"spikes {layer.name}")
+            spikes = noise.disturbed(spikes, keys, self.steps, s.jitter / STEP, s.spike_loss)
+            activity = activity._replace(spikes={**activity.spikes, "cells": spikes})
+        if not (request.values or request.winners):
+            return activity
+        counts = noise.counts(spikes, len(activity.seeds), cells)
+        return activity._replace(values=np.divide(counts, np.float32(self.steps), out=counts))
+
+    def _keys(self, seeds: np.ndarray, purpose: str) -> np.ndarray:
+        return seeds ^ generator(self.seed, purpose).integers(2**63, dtype=np.uint64)
+
+
+def heard(sources: Sequence[Activity]) -> Spikes:
+    """The spikes of a layer's sources, in order of image, with their cells numbered in turn."""
+    if len(sources) == 1:
+        return sources[0].spikes["cells"]
+    parts, first = [], 0
+    for source in sources:
+        parts.append(source.spikes["cells"]._replace(cell=source.spikes["cells"].cell + first))
+        first += source.layer.width(0)
+    spikes = Spikes(*map(np.concatenate, zip(*parts, strict=True)))
+    return spikes.take(spikes.cycle.argsort(kind="stable"))

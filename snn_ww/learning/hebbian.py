@@ -1,0 +1,151 @@
+"""The local rules of a retinotopic network. Each follows the spikes that one mini-batch caused.
+
+A synapse's change depends on the counts of its own two cells, on its weight and traces, and on
+signals that its cell shares with all of its synapses.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from snn_ww.learning.run import anneal
+from snn_ww.network.columns import STEP
+from snn_ww.network.leaky import Columns, SlowCells, SpikingMap, on_and_off, opposed
+
+WHAT_RATES, WHAT_POWER = (0.3, 0.03), 6
+"""The first and last rate of the what layer, and the power of a cell's count in its rule."""
+
+SLOW_RATES, TRACE, WARM_UP = (2.4, 0.12), 0.9, 2000
+"""The slow layer's rate, relative to its inputs' changes; the share of the eligibility that a
+mini-batch keeps; and the pairs of views over which the rate first rises."""
+
+DECAY, LATERAL_LEAK = 0.2, 0.2
+"""The decay of slow weights, relative to the mean change of an input; and each feature's own leak
+in the lateral network."""
+
+MAP_POWER = 4
+
+FULL_BATCH = 100
+"""A mini-batch with fewer images counts for so much less."""
+
+
+def imprinted(layer: Columns, x: np.ndarray, rng: np.random.Generator) -> Columns:
+    """Each cell starts as the input counts `x` of some column, the strong ones more likely."""
+    energy = np.vecdot(x, x).astype(float)
+    if not energy.any():
+        raise ValueError("expected images with something in them, got only blank ones")
+    again = np.count_nonzero(energy) < layer.cells
+    chosen = rng.choice(len(x), layer.cells, again, energy / energy.sum())
+    return replace(layer, weights=_unit(x[chosen]), seen=0)
+
+
+def what_step(layer: Columns, x: np.ndarray, y: np.ndarray, images: int, total: int) -> Columns:
+    """A cell's weights move towards the input counts `x` of the columns in which it fired most.
+
+    `y` has the cells' counts, with a row for each column of each image. Synaptic scaling keeps each
+    cell's weights at unit length.
+    """
+    x, y = x[y.any(axis=1)], y[y.any(axis=1)]
+    most = y.max(axis=1, keepdims=True)
+    post = (y / most) ** WHAT_POWER * most
+    share = np.minimum(post.sum(axis=0) / (post.sum() / layer.cells + 1e-30), 2)[:, None]
+    rate = anneal(WHAT_RATES, layer.seen / total) * min(images / FULL_BATCH, 1)
+    weights = _unit(layer.weights + rate * share * (_unit(post.T @ x) - layer.weights))
+    return replace(layer, weights=weights, seen=layer.seen + images)
+
+
+def slow_start(
+    layer: SlowCells, views: np.ndarray, steps: int, rng: np.random.Generator
+) -> SlowCells:
+    """Random weights, at about the gain that gives the cells their rate.
+
+    `views` has the input counts, as (2, images, inputs).
+    """
+    mean, change = views.mean(axis=(0, 1)), np.square(views[0] - views[1]).mean(axis=0)
+    if not change.any():
+        raise ValueError("expected images that make the place cells fire, got only silent ones")
+    weights = rng.standard_normal((layer.features, len(mean)), np.float32) / (
+        2 * change.sum() ** 0.5
+    )
+    weights = _without(weights, mean)
+    gain = 2 * layer.rate * STEP * steps / max(float(np.abs(views @ weights.T).mean()), 1e-3)
+    lateral = np.eye(layer.features, dtype=np.float32)
+    state = {"mean": mean, "change": change, "lateral": lateral, "eligibility": None}
+    return replace(layer, weights=weights, gain=gain, seen=0, **state)  # type: ignore[arg-type]
+
+
+def slow_step(
+    layer: SlowCells, views: np.ndarray, fired: np.ndarray, steps: int, total: int
+) -> SlowCells:
+    """Hebbian in what two views share, and anti-Hebbian in what differs between them.
+
+    `views` and `fired` have the counts of the inputs and of the cells, as (2, images, cells). With
+    x and y their means over the two views, and dx and dy their differences, a weight changes by
+    z x - dy dx. Here z is what is left of y once the lateral synapses, which follow y y', have
+    inhibited it. That is the fixed point of `slowness.learn`, which converges faster in this form.
+    """
+    images, seen = views.shape[1], layer.seen + views.shape[1]
+    # Strong and weak images count alike.
+    scale = (views.sum(axis=2).mean(axis=0) + 1)[:, None] ** -0.5
+    scale *= views.any(axis=(0, 2))[:, None]
+    scale /= np.sqrt(np.mean(scale**2)) + 1e-30
+    first, second = (opposed(counts) / np.float32(layer.gain) for counts in fired)
+    x, dx = scale * (views[0] + views[1]) / 2, scale * (views[0] - views[1])
+    y, dy = scale * (first + second) / 2, scale * (first - second)
+
+    memory = np.float32(max(images / seen, images / 10_000))
+    mean = layer.mean + memory * (x.mean(axis=0) - layer.mean)
+    change = layer.change + memory * (np.square(dx).mean(axis=0) - layer.change)
+    lateral = layer.lateral + min(images / FULL_BATCH, 1) * (y.T @ y / images - layer.lateral)
+    z = np.linalg.solve(lateral + LATERAL_LEAK * np.eye(len(lateral), dtype=np.float32), y.T)
+
+    # A synapse whose input changes much takes small steps. The steps of all shrink together if
+    # their inputs change together, which keeps the rule stable on any images.
+    decay = DECAY * change.mean() + np.float32(1e-12)
+    stiffness = np.linalg.norm(dx / (change + decay) @ dx.T) / images + 10
+    step = ((z @ _without(x, mean) - dy.T @ dx) / images - decay * layer.weights) / (change + decay)
+    eligibility = step if layer.eligibility is None else TRACE * layer.eligibility + step
+    rate = anneal(SLOW_RATES, layer.seen / total) * min(seen / min(WARM_UP, total / 10), 1)
+    # Homeostasis: a cell's mean input stays 0, and the layer's mean rate at its target.
+    weights = _without(layer.weights + np.float32(rate / stiffness) * eligibility, mean)
+    busy = float(np.mean(fired[:, scale[:, 0] > 0])) if scale.any() else layer.rate * STEP * steps
+    gain = layer.gain * float(np.clip(layer.rate * STEP * steps / (busy + 1e-9), 0.5, 2)) ** 0.2
+    state = {"mean": mean, "change": change, "lateral": lateral, "seen": seen}
+    state["eligibility"] = eligibility if seen < total else None
+    return replace(layer, weights=weights, gain=gain, **state)  # type: ignore[arg-type]
+
+
+def map_step(
+    layer: SpikingMap, x: np.ndarray, y: np.ndarray, rate: float, sigma: float
+) -> SpikingMap:
+    """The cells that fired most, and their neighbours, move towards the slow cells' code `x`.
+
+    `y` has the map's counts. Synaptic scaling keeps each cell's weights at unit length.
+    """
+    image, cell = np.nonzero(y)
+    post = np.zeros(y.shape, np.float32)
+    post[image, cell] = (y[image, cell] / y.max(axis=1)[image]) ** MAP_POWER
+    post /= post.sum(axis=1, keepdims=True) + np.float32(1e-30)
+    if sigma > 0.25:  # the neighbours' share of a narrower kernel is below a thousandth
+        rows, columns = (_kernel(side, sigma) for side in layer.population.shape)
+        post = (rows @ post.reshape(len(y), len(rows), -1) @ columns).reshape(y.shape)
+    total = post.sum(axis=0)
+    moving, weights = np.flatnonzero(total > 1e-4), layer.weights.copy()
+    total, before = total[moving, None], opposed(weights[moving])
+    target = post[:, moving].T @ opposed(x) / total
+    weights[moving] = on_and_off(before + (1 - np.exp(-rate * total)) * (target - before))
+    return replace(layer, weights=weights)
+
+
+def _kernel(side: int, sigma: float) -> np.ndarray:
+    away = (np.arange(side)[:, None] - np.arange(side)) / sigma
+    return np.where(np.abs(away) < 5, np.exp(-0.5 * away**2), 0).astype(np.float32)
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    return (rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-30)).astype(np.float32)
+
+
+def _without(rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """The rows less their part along the mean input."""
+    return rows - np.outer(rows @ _unit(mean), _unit(mean))

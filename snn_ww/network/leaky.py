@@ -1,0 +1,367 @@
+"""The layers of a retinotopic network: leaky cells that see the whole image, in plain spikes."""
+
+from collections.abc import Sequence
+from dataclasses import field
+from functools import cache, cached_property
+from math import prod
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial.distance import cdist
+
+from snn_ww.network import contrast
+from snn_ww.network.activity import Activity, Backend, Request
+from snn_ww.network.base import Cells, Layer, Names
+from snn_ww.network.columns import Connections, Wiring, all_to_all, by_channel, windows
+from snn_ww.network.layers import KohonenMap
+from snn_ww.network.sensors import Sensor
+from snn_ww.network.spikes import BestMatches, closest
+from snn_ww.network.weights import Population
+from snn_ww.parameters import bounds
+from snn_ww.support.values import Count, Positive, array, expect
+
+__all__ = ["Columns", "Places", "Retina", "SlowCells", "SpikingMap"]
+
+PEAK_RATE = 200.0
+"""Of a retina cell, in hertz."""
+
+TimeConstant = Annotated[float, Field(ge=0.005, le=0.1)]
+Strength = Annotated[float, Field(gt=0, le=100)]
+Extent = Annotated[float, Field(gt=0, le=1)]
+
+
+class Clocked(Layer):
+    """A layer that works in steps of 1 ms for as long as an image is shown."""
+
+    input_shape: Sequence[Positive] = field(default=(), kw_only=True)
+
+    per_image, delay, reads_values, clocked, has_poisson_form = True, 0, False, True, True
+
+    @property
+    def trained(self) -> bool:
+        return bool(self.input_shape) and super().trained
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        """How its cells are numbered. A sheet is (rows, columns, channels)."""
+        raise NotImplementedError
+
+    def width(self, inputs: int) -> int:
+        return prod(self.output_shape) if self.input_shape else 0
+
+    def check(self, lengths: dict[str, int]) -> None:
+        cells = prod(self.input_shape)
+        expect(lengths["inputs"] in (0, cells), f"{cells} input cells", lengths["inputs"])
+        super().check(lengths)
+
+
+class Retina(Clocked, Sensor):
+    """An ON and an OFF cell at each pixel, whose rates follow the local contrast.
+
+    The image's difference of Gaussians is divided by its own local size. A cell fires regularly
+    from a random phase, or with `coding="poisson"` at random, at up to 200 Hz.
+
+    Parameters
+    ----------
+    centre, surround : the standard deviations of the two Gaussians, in pixels.
+    pool : that of the neighbourhood over which the contrast is measured.
+    half_contrast : the contrast at which the response is halved, in grey levels from 0 to 1.
+    gain : the share of 200 Hz for a response as large as those around it.
+    floor : the share of 200 Hz that is taken from every rate, which silences faint ones.
+    """
+
+    inputs: Names = field(default=(), kw_only=True)
+    centre: Strength = 0.7
+    surround: Strength = 2.0
+    pool: Strength = 2.0
+    half_contrast: Strength = 0.01
+    gain: Strength = 0.5
+    floor: Annotated[float, Field(ge=0, lt=1)] = 0.05
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return (*self.input_shape, 2)
+
+    def populations(self, inputs: int, coding: str) -> list[Cells]:
+        return [Cells("cells", self.width(inputs))]
+
+    def rates(self, images: np.ndarray) -> np.ndarray:
+        """Each cell's rate in hertz, as (images, cells), for images of (images, height, width)."""
+        images = np.asarray(images)
+        response = _blurred(images, self.centre) - _blurred(images, self.surround)
+        response *= self.gain / (np.sqrt(_blurred(response**2, self.pool)) + self.half_contrast)
+        both = np.stack([response, -response], axis=-1).reshape(len(images), -1)
+        return PEAK_RATE * np.clip(both - self.floor, 0, 1)
+
+    def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
+        return backend.sense(self, sources[0].values, request)
+
+
+class Leaky(Clocked):
+    """Leaky cells that rest at 0 and fire above 1. Every backend simulates their `wiring`."""
+
+    has_membranes = True
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        """Its synapses and constants."""
+        raise NotImplementedError
+
+    def populations(self, inputs: int, coding: str) -> list[Cells]:
+        columns, cells = self.wiring.shape
+        if not self.wiring.inhibition:
+            return [Cells("cells", columns * cells)]
+        return [Cells("cells", columns * cells, 0, 1), Cells("inhibition", columns, 0, cells)]
+
+    def fan_in(self) -> Any:
+        sources, (columns, cells) = self.wiring.connections.sources, self.wiring.shape
+        if columns == 1:
+            return cells
+        return cells * np.bincount(sources[sources >= 0], minlength=prod(self.input_shape))
+
+    def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
+        return backend.integrate(self, sources, request)
+
+
+class Columns(Leaky):
+    """A what layer: columns of cells that share their weights, each column with an interneuron.
+
+    A cell's number is its column's, in reading order, times `cells`, plus its feature's.
+
+    Parameters
+    ----------
+    inputs : a `Retina`, or other `Columns`.
+    cells : in each column.
+    window : the side of a column's receptive field.
+    stride : the distance from one column to the next.
+    gain : the length of each cell's weights, in thresholds.
+    inhibition : what the interneuron takes from its column, one step after any cell has fired.
+    tau : the membranes' time constant, in seconds.
+    steps : the images that it learns from, before it rests.
+    weights : as (cells, window x window x channels), each of unit length, once it is trained.
+    seen : the images that it has learned from so far.
+    """
+
+    cells: bounds.WhatCells = 96
+    window: bounds.WindowSide = 7
+    stride: bounds.Stride = 2
+    gain: bounds.Gain = 0.24
+    inhibition: bounds.Inhibition = 0.6
+    tau: TimeConstant = 0.02
+    steps: Positive = 3000
+    weights: np.ndarray = array("cells", "synapses", least=0, kw_only=True)
+    seen: Count = 0
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return (*(max(side // self.stride, 1) for side in self.input_shape[:2]), self.cells)
+
+    @property
+    def connections(self) -> Connections:
+        return windows(tuple(self.input_shape), self.output_shape[:2], self.window, self.stride)
+
+    @property
+    def population(self) -> Population:
+        """One column's weights."""
+        return Population(self.name, self.weights, (1, self.cells), 0.0)
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        return Wiring(self.connections, self.gain * self.weights, self.tau, 0.0, self.inhibition)
+
+    def check_sources(self, sources: Sequence[Layer]) -> None:
+        fits = len(sources) == 1 and isinstance(sources[0], Retina | Columns)
+        expect(fits, "one input, a Retina or Columns", list(sources))
+
+    def check(self, lengths: dict[str, int]) -> None:
+        synapses = self.window**2 * self.input_shape[2]
+        super().check(lengths | {"cells": self.cells, "synapses": synapses})
+
+
+class Places(Leaky):
+    """A where layer: for each feature a grid of place cells, with fixed Gaussian weights.
+
+    A cell's number is its feature's times `grid` squared, plus its place's in reading order.
+
+    Parameters
+    ----------
+    inputs : one layer of `Columns`.
+    grid : the place cells along each axis.
+    extent : the share of the image that the grid covers.
+    tuning : the standard deviation of a place field, in spacings of the grid.
+    gain : the weight at the centre of a field, in thresholds.
+    reset : the potential after a spike. Far below rest, it makes the first spike the cheapest, so
+        that the counts are compressed as by a root.
+    tau : the membranes' time constant, in seconds.
+    """
+
+    grid: bounds.Grid = 4
+    extent: Extent = 0.8
+    tuning: Strength = 0.55
+    gain: Strength = 3.0
+    reset: Annotated[float, Field(ge=-100, lt=1)] = -8.0
+    tau: TimeConstant = 0.1
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return (self.input_shape[2] * self.grid**2,)
+
+    def spacing(self, axis: int) -> int:
+        """The whole number of columns from one place field to the next, along an axis."""
+        return max(round(self.extent * self.input_shape[axis] / self.grid), 1)
+
+    def profile(self, axis: int) -> np.ndarray:
+        """The fields along one axis, as (grid, columns). They end at three standard deviations."""
+        side, spacing = self.input_shape[axis], self.spacing(axis)
+        centres = (side - 1) / 2 + spacing * (np.arange(self.grid) - (self.grid - 1) / 2)
+        away = (np.arange(side) - centres[:, None]) / (spacing * self.tuning)
+        return np.where(np.abs(away) <= 3, np.exp(-0.5 * away**2), 0)
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        weights = self.gain * np.kron(self.profile(0), self.profile(1))
+        return Wiring(by_channel(tuple(self.input_shape)), weights, self.tau, self.reset)
+
+    def fan_in(self) -> np.ndarray:
+        return np.count_nonzero(self.wiring.weights, axis=0).repeat(self.input_shape[2])
+
+    def check_sources(self, sources: Sequence[Layer]) -> None:
+        fits = len(sources) == 1 and isinstance(sources[0], Columns)
+        expect(fits, "one input, a layer of Columns", list(sources))
+
+
+class SlowCells(Leaky):
+    """ON cells and then their mirror images, which learn what stays the same when the eye moves.
+
+    Parameters
+    ----------
+    features : the number of ON cells.
+    eye_movement : about the spread of the turn (radians), shear and stretch between two views.
+    drift, flicker : the spreads of the shift, in pixels, and of the logarithm of a change in gamma.
+    rate : the mean rate at which homeostasis holds the cells, in hertz.
+    steps : the pairs of views that it learns from, before it rests.
+    tau : the membranes' time constant, in seconds.
+    weights, gain : once it is trained, an ON cell's synapses are their product, in thresholds.
+    mean, change : each input's mean count, and the mean square of its change between two views.
+    lateral : the synapses among the features, which follow the products of their counts.
+    eligibility : each synapse's trace of its recent changes.
+    seen : the pairs of views so far.
+    """
+
+    features: bounds.Features = 64
+    eye_movement: bounds.EyeMovement = 0.1
+    drift: bounds.Drift = contrast.DRIFT
+    flicker: bounds.Flicker = contrast.FLICKER
+    rate: Annotated[float, Field(ge=1, le=200)] = 47.0
+    steps: Positive = 90_000
+    tau: TimeConstant = 0.1
+    gain: Annotated[float, Field(gt=0)] = 1.0
+    weights: np.ndarray = array("features", "inputs", kw_only=True)
+    mean: np.ndarray = array("inputs", kw_only=True)
+    change: np.ndarray = array("inputs", least=0, kw_only=True)
+    lateral: np.ndarray = array("features", "features", kw_only=True)
+    eligibility: np.ndarray | None = array("features", "inputs", default=None, kw_only=True)
+    seen: Count = 0
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return (2 * self.features,)
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        weights = self.gain * np.vstack([self.weights, -self.weights])
+        return Wiring(all_to_all(prod(self.input_shape)), weights, self.tau)
+
+    def check_sources(self, sources: Sequence[Layer]) -> None:
+        maps = [source for source in sources if isinstance(source, SpikingMap)]
+        expect(not maps, "inputs that come before the map", maps)
+
+    def check(self, lengths: dict[str, int]) -> None:
+        super().check(lengths | {"features": self.features})
+
+
+class SpikingMap(Leaky, KohonenMap):
+    """A Kohonen map of leaky cells with one interneuron. The cells that fire most are nearest.
+
+    Each cell is excited by the slow cells that it has learned, and inhibited by their mirror
+    images. The other parameters are those of a `KohonenMap`; this one cannot grow.
+
+    Parameters
+    ----------
+    inputs : one layer of `SlowCells`.
+    gain : the length of each cell's weights in thresholds, times the root of the features.
+    inhibition : what the interneuron takes from every cell, one step after any has fired.
+    reset : the potential after a spike. Near threshold, it lets the best cell keep its lead.
+    tau : the membranes' time constant, in seconds.
+    """
+
+    gain: Strength = 0.7
+    inhibition: bounds.Inhibition = 0.25
+    reset: Annotated[float, Field(ge=-100, lt=1)] = 0.98
+    tau: TimeConstant = 0.1
+
+    reads_values = True
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        return (len(self.weights),)
+
+    @cached_property
+    def wiring(self) -> Wiring:
+        signed = opposed(self.weights) * np.float32(self.gain / (self.weights.shape[1] / 2) ** 0.5)
+        connections, constants = all_to_all(self.weights.shape[1]), (self.reset, self.inhibition)
+        return Wiring(connections, np.hstack([signed, -signed]), self.tau, *constants)
+
+    def check_sources(self, sources: Sequence[Layer]) -> None:
+        fits = len(sources) == 1 and isinstance(sources[0], SlowCells)
+        expect(fits, "one input, a layer of SlowCells", list(sources))
+        expect(not self.growth, "no growth in a map of leaky cells", self.growth)
+
+    def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
+        """Distances are those from the slow cells' counts to the weights, outside the network."""
+        x, activity = on_and_off(opposed(sources[0].values)), Activity()
+        if request.winners or request.matches or request.spikes or request.values:
+            activity = backend.integrate(self, sources, request._replace(values=True))
+            matches = self.best_matches(activity.values, x, max(request.matches, 1))
+            activity = activity._replace(winners=matches.cells[:, 0], matches=matches)
+        if request.distances:
+            distances = np.where(x.any(axis=1, keepdims=True), cdist(x, self.weights), np.inf)
+            activity = activity._replace(distances=distances)
+        return activity._replace(heard=x)
+
+    def best_matches(self, counts: np.ndarray, x: np.ndarray, count: int) -> BestMatches:
+        """The cells that fired most. The first is as far as its weights are from the code `x`,
+        and each other is further by the share of the first one's spikes that it lacks."""
+        cells, fewer = most_spikes(counts, count)
+        first = np.linalg.norm(x - self.weights[cells[:, 0]], axis=1, keepdims=True)
+        return BestMatches(cells, first + fewer)
+
+
+def most_spikes(counts: np.ndarray, count: int) -> BestMatches:
+    """The cells with most spikes, and the share of the first one's that each lacks."""
+    cells, least = closest(-counts, count)
+    fired = least[:, :1] < 0
+    lacking = 1 - least / np.where(fired, least[:, :1], -1)
+    return BestMatches(np.where(fired, cells, -1), np.where(fired, lacking, np.inf))
+
+
+def opposed(values: np.ndarray) -> np.ndarray:
+    """The ON half of each row less its OFF half."""
+    return np.subtract(*np.hsplit(values, 2))
+
+
+def on_and_off(signed: np.ndarray) -> np.ndarray:
+    """Each row at unit length, as its positive and then its negative part."""
+    unit = signed / np.maximum(np.linalg.norm(signed, axis=1, keepdims=True), 1e-30)
+    return np.maximum(np.hstack([unit, -unit]), 0)
+
+
+def _blurred(images: np.ndarray, width: float) -> np.ndarray:
+    return _blur(images.shape[1], width) @ images @ _blur(images.shape[2], width).T
+
+
+@cache
+def _blur(side: int, width: float) -> np.ndarray:
+    return gaussian_filter1d(np.eye(side, dtype=np.float32), width, axis=0, mode="nearest")
