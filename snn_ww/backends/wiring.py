@@ -32,7 +32,7 @@ PEAK_POWER = 16
 KNEES = 0.1, 0.9
 """The shares of the phase between which the ramp of a map with filled inputs is slow."""
 
-SLOW_RANGE = 0.56, 0.93
+SLOW_RANGE = 0.6, 0.9
 """The distances that this ramp reaches at its knees, relative to the typical distance."""
 
 

@@ -24,8 +24,10 @@ def test_a_millisecond_of_jitter_costs_little(model, sample):
 
 @pytest.mark.parametrize("layer", ["pixels", "where", "slow"])
 def test_each_layer_fires_from_the_start_of_its_phase_to_the_end(model, sample, layer):
-    shares = model.record(sample.test_images[:1], layer)[layer].times / PHASE % 1
-    assert shares.min() < 0.25 and shares.max() > 0.9
+    times = model.record(sample.test_images[:1], layer)[layer].times
+    phases, shares = np.divmod(times / PHASE + 1e-9, 1)
+    assert max(shares[phases == each].min() for each in set(phases)) < 0.3
+    assert shares.max() > 0.9
 
 
 @pytest.fixture(scope="module")
