@@ -293,13 +293,13 @@ class SpikingMap(Leaky, KohonenMap):
     inputs : one layer of `SlowCells`.
     gain : the length of each cell's weights in thresholds, times the root of the features.
     inhibition : what the interneuron takes from every cell, one step after any has fired.
-    reset : the potential after a spike. Near threshold, it lets the best cell keep its lead.
+    reset : the potential after a spike. Above rest, it lets the best cell keep some of its lead.
     tau : the membranes' time constant, in seconds.
     """
 
-    gain: Strength = 0.7
-    inhibition: bounds.Inhibition = 0.25
-    reset: Annotated[float, Field(ge=-100, lt=1)] = 0.98
+    gain: Strength = 1.4
+    inhibition: bounds.Inhibition = 0.35
+    reset: Annotated[float, Field(ge=-100, lt=1)] = 0.5
     tau: TimeConstant = 0.1
 
     reads_values = True

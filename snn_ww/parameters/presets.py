@@ -29,7 +29,7 @@ _CORTEX: dict[str, Any] = {
     "epochs": 3,
     "map_rate": (0.5, 0.1),
     "map_sigma": (4.0, 0.2),
-    "voters": 8,
+    "voters": 10,
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -69,7 +69,19 @@ PRESETS: dict[str, dict[str, Any]] = {
         "eye_movement": 0.03,
     },
     "cortex": _CORTEX,
-    "cortex-fashion": _CORTEX,
+    "cortex-fashion": _CORTEX
+    | {
+        "centre_surround": (0.4, 1.3),
+        "window": (5, 7),
+        "stride": 2,
+        "what_gain": (0.28, 0.24),
+        "place_grid": (5, 4),
+        "place_extent": 1.0,
+        "slow_features": 128,
+        "eye_movement": 0.03,
+        "drift": 0.35,
+        "flicker": 0.7,
+    },
     "continual": {
         "what_units": 128,
         "place_grid": 5,
