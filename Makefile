@@ -13,7 +13,7 @@ run: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-test-slow: $(VENV)/.installed-torch
+test-slow: $(VENV)/.installed-spikingjelly
 	$(BIN)/pytest -m slow $(ARGS)
 
 lint: $(VENV)/.installed-dev
@@ -28,7 +28,7 @@ api: $(VENV)/.installed-dev
 # The peers of simulations/benchmark.py, which uses none of BindsNET's heavy extras.
 peers: $(PEERS)/.installed
 
-benchmark: $(VENV)/.installed peers
+benchmark: $(VENV)/.installed-spikingjelly peers
 	$(BIN)/python simulations/benchmark.py --peers $(PEERS) $(ARGS)
 
 $(VENV)/.installed: pyproject.toml
@@ -42,6 +42,12 @@ $(VENV)/.installed-dev: $(VENV)/.installed
 
 $(VENV)/.installed-torch: $(VENV)/.installed-dev
 	$(BIN)/python -m pip install --quiet --editable ".[torch]"
+	touch $@
+
+# SpikingJelly declares torchvision and torchaudio, which its importer of NIR does not use.
+$(VENV)/.installed-spikingjelly: $(VENV)/.installed-torch
+	$(BIN)/python -m pip install --quiet "nirtorch==2.6" "loguru>=0.7,<1"
+	$(BIN)/python -m pip install --quiet --no-deps spikingjelly==2.0.0
 	touch $@
 
 $(PEERS)/.installed: Makefile

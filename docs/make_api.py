@@ -18,7 +18,7 @@ PUBLIC: dict[str, tuple[str, ...]] = {
     ".readout": ("Readout",),
     ".data": (),
     ".recording": ("Recording",),
-    ".export": ("write", "to_neo"),
+    ".export": ("write", "write_nir", "to_neo"),
     ".plasticity": ("learning_cycle", "LearningCycle"),
     ".compare": (),
     ".job": ("plan_job", "run_job", "Job", "Result"),

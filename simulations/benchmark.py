@@ -9,7 +9,7 @@ from typing import Annotated
 
 import _checkout  # noqa: F401
 import typer
-from benchmarks import commands, constructions, jobs, kernels, maps, operations
+from benchmarks import commands, constructions, cortex, jobs, kernels, maps, operations
 from benchmarks.timing import Setup
 
 from snn_ww.support.files import write_csv
@@ -20,6 +20,7 @@ PARTS = {
     "kernels": kernels.rows,
     "operations": operations.rows,
     "brian2": operations.brian2_rows,
+    "cortex": cortex.rows,
     "commands": commands.rows,
     "constructions": constructions.rows,
 }

@@ -1,10 +1,13 @@
-"""Recordings and weight histories for other programs: NPZ, CSV and Neo. See docs/recording.md."""
+"""Files for other programs: recordings and weight histories as NPZ, CSV and Neo, and networks as
+NIR. See docs/recording.md and docs/export.md."""
 
 from dataclasses import fields
+from io import BytesIO
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from snn_ww.interchange import nir_module
 from snn_ww.learning.history import WeightHistory
 from snn_ww.recording import Recording
 from snn_ww.support.files import PathLike, atomic, file_format
@@ -26,6 +29,20 @@ def write(recording: Recording | WeightHistory, path: PathLike, overwrite: bool 
             np.savez_compressed(file, **_recording_arrays(recording))
         else:
             _write_csv(recording, file)
+
+
+def write_nir(graph: Any, path: PathLike, overwrite: bool = False) -> None:
+    """Write the `graph` that `to_nir` gave to a `path` ending in .nir, whole or not at all.
+
+    Raises FileExistsError if `path` exists, unless `overwrite` is given.
+    """
+    nir = nir_module()
+    if not isinstance(graph, nir.NIRGraph):
+        raise ValueError(f"expected a NIRGraph, as to_nir gives, got {type(graph).__name__}")
+    file_format(path, (".nir",))
+    with atomic(path, overwrite) as file:
+        nir.write(content := BytesIO(), graph)  # HDF5 reads back what it writes
+        file.write(content.getbuffer())
 
 
 def to_neo(recording: Recording) -> Any:

@@ -6,7 +6,7 @@ from snn_ww.cli.errors import guarded
 from snn_ww.cli.labelling import calibrate, label
 from snn_ww.cli.learning import run, train
 from snn_ww.cli.sweep import sweep
-from snn_ww.cli.using import compare, predict, raster
+from snn_ww.cli.using import compare, export, predict, raster
 
 app = typer.Typer(
     help="Image classification learned without labels by a spiking What-Where map.",
@@ -17,7 +17,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (run, train, label, calibrate, predict, raster, compare, sweep):
+for command in (run, train, label, calibrate, predict, raster, compare, export, sweep):
     app.command()(guarded()(command))
 
 

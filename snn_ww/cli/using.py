@@ -1,4 +1,4 @@
-"""The commands that run a saved model: predict, raster and compare."""
+"""The commands that use a saved model: predict, raster, compare and export."""
 
 import sys
 from pathlib import Path
@@ -59,7 +59,8 @@ def raster(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Draw the spikes of every layer."""
-    from snn_ww import export, plots
+    from snn_ww import export as exporting
+    from snn_ww import plots
     from snn_ww.cli.inputs import open_images, open_model, take_images
 
     given = options.parameters(settings, backend=backend, verbose=False)
@@ -68,13 +69,13 @@ def raster(
     for target in filter(None, (out, spikes)):
         refuse_existing(target, overwrite)
     if spikes:
-        file_format(spikes, export.FORMATS)
+        file_format(spikes, exporting.FORMATS)
     found = open_images(source, "test", model.preprocessing_.shape, labelled=False)
     recording = model.record(take_images(found, count, first).images, layers or None)
     plots.save(plots.raster(recording, start=start, stop=stop, fixation=fixation), out, overwrite)
     echo(f"Raster: {out}")
     if spikes:
-        export.write(recording, spikes, overwrite=overwrite)
+        exporting.write(recording, spikes, overwrite=overwrite)
         echo(f"Spikes: {spikes}")
 
 
@@ -139,3 +140,34 @@ def compare(
         echo(comparison_table(result))
         plots.save(comparison(result), picture, overwrite=overwrite)
     echo(f"\nResults: {numbers}, {picture}")
+
+
+def export(
+    path: options.Model,
+    out: Annotated[Path, Option(metavar="FILE", help="The graph, ending in .nir.")],
+    weight_bits: Annotated[
+        int | None,
+        Option(metavar="N", help="Round the weights to N bits. By default as the model does."),
+    ] = None,
+    settings: options.Settings = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Write a retinotopic model as a NIR graph, for other simulators.
+
+    The graph takes the retina's spikes and gives the map's, in steps of 1 ms.
+    """
+    from snn_ww.cli.inputs import open_model
+    from snn_ww.export import write_nir
+    from snn_ww.parameters.simulation import PERTURBATIONS
+
+    given = options.parameters(settings, weight_bits=weight_bits)
+    idle = {f"--set {name}": True for name in given if name not in PERTURBATIONS}
+    options.refuse_idle("on the graph", idle)
+    file_format(out, (".nir",))
+    refuse_existing(out, overwrite)
+    model = open_model(path, given | {"backend": "event"})  # `rate` has no coarse weights
+    try:
+        write_nir(model.to_nir(), out, overwrite)
+    except ImportError as error:
+        raise ValueError(str(error)) from error
+    echo(f"Graph: {out}")

@@ -1,5 +1,6 @@
 """The whole model: the encoder, then the map."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,8 +11,12 @@ from snn_ww.data import Images
 from snn_ww.data.fingerprints import Fingerprints, fingerprints
 from snn_ww.estimators.encoder import ImageEstimator
 from snn_ww.estimators.training import TrainedMap
+from snn_ww.interchange import layers_to_map, to_nir
+from snn_ww.network.activity import Activity, Request
+from snn_ww.network.leaky import most_spikes
 from snn_ww.readout.novelty import needed
 from snn_ww.storage.learned import Learned
+from snn_ww.support.values import expect
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -66,6 +71,89 @@ class WhatWhereSOM(TransformerMixin, TrainedMap, ImageEstimator):
                 "which sets some aside"
             )
         return super().calibrate(images[new] if len(new) < len(images) else images)
+
+    def sense(self, X: Any) -> np.ndarray:
+        """The retina's spikes for the images `X`: those that `predict` uses on a spiking backend.
+
+        Returns
+        -------
+        Booleans of shape (images, steps, channels, height, width). A step is 1 ms, and the
+        channels are ON and OFF.
+        """
+        retina: Any = layers_to_map(self.network_)[0]
+        run, (network, images) = self._on_event().start_run(), self._presenting(X)
+        rows, columns, channels = retina.output_shape
+        sensed = np.zeros((len(images), run.backend.steps, channels, rows, columns), bool)
+
+        def fill(batch: slice) -> None:
+            activity = network.activity(
+                run.backend, images[batch], retina.name, Request(spikes=True)
+            )
+            image, cell, step = activity.spikes["cells"]
+            row, column, channel = np.unravel_index(cell, retina.output_shape)
+            sensed[batch][image, step, channel, row, column] = True
+
+        list(run.batches("sensing", len(images), network.cost(images.shape), fill))
+        return sensed
+
+    def to_nir(self, weight_bits: int | None = None) -> Any:
+        """The retinotopic network, from the retina's spikes to the map's. See docs/export.md.
+
+        It needs the extra `nir`. Another circuit, or a perturbation other than `weight_bits`,
+        raises a ValueError.
+
+        Parameters
+        ----------
+        weight_bits : round each cell's weights to so many bits; by default as the model does.
+
+        Returns
+        -------
+        A `nir.NIRGraph` for steps of 1 ms. It takes one step of `sense`, as (channels, height,
+        width), and gives the map's spikes in that step, as (map cells,).
+        """
+        layers_to_map(self.network_)
+        model = self._on_event()
+        if weight_bits is not None:
+            model.set_simulation(weight_bits=weight_bits)
+        if others := [name for name in model.perturbations() if name != "weight_bits"]:
+            raise ValueError(
+                f"expected no perturbation but weight_bits, got {others[0]}, which the graph "
+                "cannot state: set it to 0"
+            )
+        return to_nir(self.network_, model.weight_bits)
+
+    def decode(self, counts: Any) -> np.ndarray:
+        """The classes that the map's spikes stand for, whichever simulator made them.
+
+        Parameters
+        ----------
+        counts : each map cell's number of spikes for each image, as (images, map cells).
+
+        Returns
+        -------
+        One of `classes_` for each image. One without a spike gets -1, or "" if the classes are
+        strings. Counts do not tell novelty, so a model with a `false_alarm` rate is refused.
+        """
+        last, readout = layers_to_map(self.network_)[-1], self.readout_
+        labels, given, cells = readout.cell_labels(), np.asarray(counts), len(self.map_)
+        if self.false_alarm:
+            raise ValueError(
+                "expected no false_alarm, as the map's counts do not tell novelty, got "
+                f"{self.false_alarm}: set it to None"
+            )
+        fits = given.ndim == 2 and len(given) and given.shape[1] == cells
+        expect(fits, f"counts of shape (images, {cells})", f"shape {given.shape}")
+        expect(given.dtype.kind in "biuf", "counts that are numbers", f"the type {given.dtype}")
+        wrong = given[~np.isfinite(given) | (given < 0) | (given != np.floor(given))]
+        if wrong.size:
+            raise ValueError(f"expected whole counts of at least 0, got {wrong[0]:g}")
+        matches = most_spikes(given.astype(np.float32), max(readout.request().matches, 1))
+        activity = Activity(winners=matches.cells[:, 0], matches=matches, layer=last)
+        return labels.predict(readout.answers(activity).votes)
+
+    def _on_event(self) -> Self:
+        """A copy on `event`, since `rate` has neither spikes nor coarse weights."""
+        return copy(self).set_simulation(backend="event")
 
     def _noting(self, learned: Learned, inputs: Images) -> Learned:
         """A model from an older file has no record, and gets none, as it could not be complete."""
