@@ -23,8 +23,6 @@ DECAY, LATERAL_LEAK = 0.2, 0.2
 """The decay of slow weights, relative to the mean change of an input; and each feature's own leak
 in the lateral network."""
 
-MAP_POWER = 4
-
 FULL_BATCH = 100
 """A mini-batch with fewer images counts for so much less."""
 
@@ -118,21 +116,18 @@ def slow_step(
 def map_step(
     layer: SpikingMap, x: np.ndarray, y: np.ndarray, rate: float, sigma: float
 ) -> SpikingMap:
-    """The cells that fired most, and their neighbours, move towards the slow cells' code `x`.
+    """The cell that fired most, and its neighbours, move towards the slow cells' code `x`.
 
-    `y` has the map's counts. Synaptic scaling keeps each cell's weights at unit length.
+    `y` has the map's counts. Of equals only the first learns, or they would stay equal for ever.
+    Synaptic scaling keeps each cell's weights at unit length.
     """
-    image, cell = np.nonzero(y)
-    post = np.zeros(y.shape, np.float32)
-    post[image, cell] = (y[image, cell] / y.max(axis=1)[image]) ** MAP_POWER
-    post /= post.sum(axis=1, keepdims=True) + np.float32(1e-30)
-    if sigma > 0.25:  # the neighbours' share of a narrower kernel is below a thousandth
-        rows, columns = (_kernel(side, sigma) for side in layer.population.shape)
-        post = (rows @ post.reshape(len(y), len(rows), -1) @ columns).reshape(y.shape)
-    total = post.sum(axis=0)
-    moving, weights = np.flatnonzero(total > 1e-4), layer.weights.copy()
+    fired, (rows, columns) = y.any(axis=1), layer.population.shape
+    row, column = np.divmod(y.argmax(axis=1)[fired], columns)
+    near = _kernel(rows, sigma)[row, :, None] * _kernel(columns, sigma)[column, None]
+    total = (near := near.reshape(len(row), rows * columns)).sum(axis=0)
+    moving, weights = np.flatnonzero(total > 1e-3), layer.weights.copy()
     total, before = total[moving, None], opposed(weights[moving])
-    target = post[:, moving].T @ opposed(x) / total
+    target = near[:, moving].T @ opposed(x[fired]) / total
     weights[moving] = on_and_off(before + (1 - np.exp(-rate * total)) * (target - before))
     return replace(layer, weights=weights)
 

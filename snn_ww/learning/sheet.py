@@ -28,8 +28,8 @@ SHARD_VALUES = 100_000_000
 SCHEDULE_STEPS = 10
 """Rate and sigma fall once an epoch. Fewer epochs than this are cut into rounds that each fall."""
 
-INPUTS_A_CELL, LONGEST_SIDE = 4, 80
-"""What sizes a square map that has no `shape`."""
+INPUTS_A_CELL, LONGEST_SIDE, LONGEST_LEAKY_SIDE = 4, 80, 60
+"""What sizes a square map that has no `shape`. Spike counts cannot tell more cells apart."""
 
 OPEN_STREAM, FIRST_INPUTS = 60_000, 100
 """A stream of unknown length anneals over so many inputs, and slows down after the first ones."""
@@ -103,7 +103,9 @@ def stream_step(sheet: KohonenMap, count: int) -> tuple[float, float]:
 
 def cell_count(sheet: KohonenMap, count: int) -> int:
     """The cells of a map that learns from `count` inputs."""
-    side = min(max(isqrt(count // INPUTS_A_CELL), 3), LONGEST_SIDE)
+    side = min(
+        max(isqrt(count // INPUTS_A_CELL), 3), LONGEST_LEAKY_SIDE if sheet.clocked else LONGEST_SIDE
+    )
     return prod(sheet.shape or (side, side))
 
 

@@ -26,10 +26,10 @@ _CORTEX: dict[str, Any] = {
     "place_grid": (4, 3),
     "slow_features": 64,
     "map_shape": None,
-    "epochs": 3,
-    "map_rate": (0.5, 0.1),
+    "epochs": 2,
+    "map_rate": (0.7, 0.3),
     "map_sigma": (4.0, 0.2),
-    "voters": 10,
+    "voters": 8,
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
