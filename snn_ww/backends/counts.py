@@ -28,7 +28,8 @@ class Variation(NamedTuple):
     decay: np.ndarray
     """The share of its potential that each cell keeps in a step, as (columns, cells)."""
     threshold: np.ndarray
-    """Of that shape. A dead cell's is out of reach."""
+    """Of that shape. A dead cell's is out of reach. A cell's reset is in proportion to it, since
+    a cell that was reset to above its threshold would never stop firing."""
     lags: np.ndarray
     """The steps until a spike of an interneuron would arrive, as (images, columns, steps). 0 if it
     would be lost."""

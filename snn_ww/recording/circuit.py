@@ -6,8 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from snn_ww.backends import lif, make_backend, poisson, wiring
-from snn_ww.backends.brian import b2, holding
+from snn_ww.backends import counts, lif, make_backend, poisson, wiring
+from snn_ww.backends.brian import b2, holding, leaky
 from snn_ww.backends.brian import lif as lif_cells
 from snn_ww.backends.brian.holding import Built, Context
 from snn_ww.backends.brian.place import build_where
@@ -16,6 +16,7 @@ from snn_ww.backends.brian.race import build_race
 from snn_ww.network import Layer, Network, layers
 from snn_ww.network.activity import Activity
 from snn_ww.network.base import population_name
+from snn_ww.network.columns import STEP
 from snn_ww.network.sensors import Sensor
 from snn_ww.parameters.simulation import Simulation
 from snn_ww.recording.populations import NO_SPIKES, groups_of
@@ -30,23 +31,59 @@ def brian2_network(
 
     The object frame needs a whole image's what spikes before the first position spike, so a first
     pass on `event` provides the spikes of the input cells. Everything else happens in the network.
+    A retinotopic network needs no such pass: only its retina's spikes are given.
     """
     own = [layer for layer in network if not isinstance(layer, Sensor | layers.Relay)]
     known = list({name: 0 for layer in own for name in (layer.label, layer.name)})
     if unknown := [name for name in equations if name not in known]:
         raise ValueError(f"equations must be for {', '.join(known)}, got {unknown[0]!r}")
-    if between := [p for p in settings.perturbations() if p not in ("leak", "inhibition_delay")]:
-        raise ValueError(f"expected no perturbation but leak or inhibition_delay, got {between[0]}")
+    _check_perturbations(network, settings.perturbations())
     membranes = {layer.name: equations.get(layer.name, equations.get(layer.label)) for layer in own}
     on_event = copy(settings)
     on_event.backend = "event"
     coding: Any = make_backend(on_event, seed)
+    if network.clocked:
+        return _retinotopic(network, coding, x, membranes)
     clock = b2.Clock(settings.dt * b2.second, name="steps")
     wire = _latency if settings.coding == "latency" else _poisson
     objects, steps = wire(
         Timeline(network, coding, x), observe(network, coding, x), membranes, clock
     )
     return Circuit(objects, steps * clock.dt)
+
+
+def _check_perturbations(network: Network, perturbations: list[str]) -> None:
+    for name in perturbations:
+        if not network.clocked and name not in ("leak", "inhibition_delay"):
+            raise ValueError(f"expected no perturbation but leak or inhibition_delay, got {name}")
+        if name in ("jitter", "spike_loss"):
+            raise ValueError(
+                f"expected no jitter or spike_loss in one network, got {name}: it changes a "
+                "layer's spikes after that layer has run, so use record with backend='brian2'"
+            )
+
+
+def _retinotopic(
+    network: Any, coding: counts.Coding, x: np.ndarray, membranes: dict[str, Any]
+) -> Circuit:
+    clock, steps = b2.Clock(STEP * b2.second, name="steps"), coding.steps
+    built: dict[str, b2.Group] = {}
+    objects: list[b2.BrianObject] = []
+    for turn, layer in enumerate(network):
+        name = layer.name
+        if isinstance(layer, Sensor):
+            seen = coding.sense(network[name], x)
+            spikes = seen.spikes["cells"]
+            built[name] = leaky.input_cells(name, network.width(name), spikes, steps, clock)
+            objects.append(built[name])
+            continue
+        sources = [built[source] for source in layer.inputs]
+        variation = coding.variation(layer, seen.seeds)
+        built[name], _, own = leaky.build_layer(
+            name, coding.wiring(layer), sources, steps, variation, membranes[name], turn
+        )
+        objects += own
+    return Circuit(objects, len(x) * steps * clock.dt)
 
 
 def _latency(

@@ -4,17 +4,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
-from snn_ww.backends.event.lanes import LANES, advance
+from snn_ww.backends.event import lanes
+from snn_ww.backends.event.lanes import LANES
 from snn_ww.network.columns import STEP, Connections, Wiring
 from snn_ww.network.spikes import Firing, Spikes
 from snn_ww.network.weights import derived
 from snn_ww.parameters.simulation import Simulation
 from snn_ww.support.parallel import thread_count
 
-U = np.uint64
+U: Any = np.uint64
 """Unsigned indices spare the inner loops a test for negative ones."""
+
+# Numba supplies the first argument of an intrinsic, which a type checker cannot know.
+advance: Any = lanes.advance
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 class Routes(NamedTuple):
@@ -91,9 +96,8 @@ def _routes(connections: Connections) -> Routes:
     column, synapse = np.nonzero(sources >= 0)
     order = np.argsort(cells := sources[column, synapse], kind="stable")
     first = np.searchsorted(cells[order], np.arange(cells.max() + 3))
-    return Routes(
-        *(a.astype(np.uint32) for a in (first, column[order], synapse[order])), len(sources)
-    )
+    starts, columns, rows = (a.astype(np.uint32) for a in (first, column[order], synapse[order]))
+    return Routes(starts, columns, rows, len(sources))
 
 
 @derived
@@ -155,7 +159,7 @@ def simulate(
     varied: Any,
     out: np.ndarray,
     v: np.ndarray,
-) -> int:
+) -> Any:
     """Write (image, cell, step) of each spike into `out`. Returns their count, or -1 if it is full.
 
     The interneuron of column c has the cell -1 - c. Without input no cell can reach threshold, so
@@ -165,6 +169,7 @@ def simulate(
     row, blank, n = U(padded), U(len(w) - padded), U(0)
     ends, masks = np.empty(routes.columns, np.uint64), np.empty(padded // LANES, np.uint64)
     kept, due = decay ** np.arange(steps + 1), np.zeros(steps + 128)
+    faded = decay ** (np.arange(steps + 1) - 1.0)  # the share of inhibition that is left
     for image in range(len(starts) - 1):
         arrivals, begin = _sort(inputs, starts[image], starts[image + 1], routes, steps, ends), U(0)
         for c in range(routes.columns):
@@ -175,7 +180,7 @@ def simulate(
                 decays, thresholds, due[:] = varied[0][c], varied[1][c], 0
             v[:], last, pending = 0, -1, 0.0
             while True:
-                step = np.int64(arrivals[at] >> U(32))
+                step: Any = np.int64(arrivals[at] >> U(32))
                 if varied is not None:
                     step = min(step, last + 1)
                 if step == steps:
@@ -195,10 +200,10 @@ def simulate(
                     (f - now) * row if f < later else blank,
                 )
                 at += U(a < later) + U(b < later) + U(e < later) + U(f < later)
-                hit, share = U(0), kept[U(step - last)]
+                hit, share, drop = U(0), kept[U(step - last)], pending * faded[U(step - last)]
                 for g in range(U(len(masks))):
                     if varied is None:
-                        masks[g] = advance(v, g * U(LANES), w, rows, share, pending * share, 1.0)
+                        masks[g] = advance(v, g * U(LANES), w, rows, share, drop, 1.0)
                     elif step > last:
                         masks[g] = advance(v, g * U(LANES), w, rows, decays, due[step], thresholds)
                     else:
@@ -217,9 +222,11 @@ def simulate(
                         masks[g] &= masks[g] - U(1)
                         out[0, n], out[1, n], out[2, n] = image, U(c * cells) + cell, step
                         v[cell], n = reset, n + U(1)
+                        if varied is not None:
+                            v[cell] *= thresholds[cell]
                 if inhibition:
                     out[0, n], out[1, n], out[2, n] = image, -1 - c, step
-                    pending, n = inhibition / decay, n + U(1)
+                    pending, n = inhibition, n + U(1)
                     if varied is not None:
                         lag = varied[2][image, c, step]
                         due[step + lag] += inhibition * (lag > 0)
