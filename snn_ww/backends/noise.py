@@ -10,7 +10,7 @@ from snn_ww.network.spikes import Spikes
 
 
 @njit(cache=True)
-def _uniform(key: int, cell: int, step: int) -> float:
+def _uniform(key: int, cell: int | np.int64, step: int) -> float:
     """A number between 0 and 1, by the mixing function of SplitMix64 (Steele, Lea and Flood)."""
     z = np.uint64(key) + (np.uint64(cell) << np.uint64(24) | np.uint64(step)) * np.uint64(
         0x9E3779B97F4A7C15
@@ -21,7 +21,7 @@ def _uniform(key: int, cell: int, step: int) -> float:
 
 
 @njit(cache=True)
-def _shift(key: int, cell: int, step: int, jitter: float) -> int:
+def _shift(key: int, cell: int | np.int64, step: int, jitter: float) -> int:
     """A Gaussian number of steps, by the transform of Box and Muller."""
     radius = np.sqrt(-2 * np.log(_uniform(key, cell, 3 * step + 1)))
     return round(jitter * radius * np.cos(2 * np.pi * _uniform(key, cell, 3 * step + 2)))

@@ -32,7 +32,7 @@ def imprinted(layer: Columns, x: np.ndarray, rng: np.random.Generator) -> Column
     energy = np.vecdot(x, x).astype(float)
     if not energy.any():
         raise ValueError("expected images with something in them, got only blank ones")
-    again = np.count_nonzero(energy) < layer.cells
+    again = int(np.count_nonzero(energy)) < layer.cells
     chosen = rng.choice(len(x), layer.cells, again, energy / energy.sum())
     return replace(layer, weights=_unit(x[chosen]), seen=0)
 
@@ -85,7 +85,7 @@ def slow_step(
     images, seen = views.shape[1], layer.seen + views.shape[1]
     # Strong and weak images count alike.
     scale = (views.sum(axis=2).mean(axis=0) + 1)[:, None] ** -0.5
-    scale *= views.any(axis=(0, 2))[:, None]
+    scale *= np.reshape(views.any(axis=(0, 2)), (-1, 1))
     scale /= np.sqrt(np.mean(scale**2)) + 1e-30
     first, second = (opposed(counts) / np.float32(layer.gain) for counts in fired)
     x, dx = scale * (views[0] + views[1]) / 2, scale * (views[0] - views[1])

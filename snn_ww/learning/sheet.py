@@ -96,7 +96,7 @@ def stream_length(sheet: KohonenMap) -> int:
 
 
 def stream_step(sheet: KohonenMap, count: int) -> tuple[float, float]:
-    """How far the schedule has got, and the share of each link that outlasts `count` more inputs."""
+    """How far the schedule has got, and the share of each link that outlasts `count` inputs."""
     before, after = (_stream_progress(sheet, sheet.seen + more) for more in (0, count))
     return before, exp(-10 * (after - before)) if before < 1 else 1.0
 
