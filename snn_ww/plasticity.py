@@ -78,6 +78,11 @@ def learning_cycle(
     backend, network = model.start_run().backend, model.network_
     if not isinstance(network.last, KohonenMap):
         raise ValueError(f"expected a model with a map, got a {type(model).__name__}")
+    if network.clocked:
+        raise ValueError(
+            "expected a map that learns one image in a cycle, got a retinotopic one, which learns "
+            "from the spike counts of a mini-batch: follow its weights with a WeightHistory"
+        )
     sheet = model.map_
     if model.backend == "rate":
         raise ValueError("expected a spiking backend to observe, got 'rate'")

@@ -16,11 +16,11 @@ from matplotlib.figure import Figure
 
 from snn_ww import plots
 from snn_ww.data import Images, as_labels, is_labelled
-from snn_ww.network import layers, retina, sensors
+from snn_ww.network import retina, sensors
 from snn_ww.parameters.simulation import INTACT
 from snn_ww.plots import canvas
 from snn_ww.plots.confusion import confusion_counts
-from snn_ww.plots.parts import features_of, map_of, require_images
+from snn_ww.plots.parts import WHERE_LAYERS, features_of, map_of, require_images
 from snn_ww.recording.populations import groups_of, sizes
 from snn_ww.support.files import PathLike, atomic, refuse_existing
 
@@ -72,7 +72,7 @@ def write_report(
         pictures = _rasters(model, images)
         if features_of(network):
             pictures.append(_picture("Learned features", learned, plots.what_features(model)))
-        if any(isinstance(layer, layers.PlaceCells | layers.GridPool) for layer in network):
+        if any(isinstance(layer, WHERE_LAYERS) for layer in network):
             pictures.append(_picture("Place fields", learned, plots.place_fields(model)))
         pictures.append(_map(model, images))
         if labels is not None and predictions is not None and is_labelled(labels).any():
@@ -144,14 +144,16 @@ def _intact(model: Any) -> Any:
     """A copy on the fastest circuit, whatever the model runs on."""
     times = {name: getattr(type(model), name) for name in ("fixation_time", "map_time")}
     intact = copy(model).set_params(**INTACT, **times)
-    return intact.set_params(backend="event", coding="latency", verbose=False)
+    coding = "regular" if model.network_.clocked else "latency"
+    return intact.set_params(backend="event", coding=coding, verbose=False)
 
 
 def _map(model: Any, images: Images) -> Picture:
     count = min(len(images), MAP_IMAGES, MAP_PIXELS // prod(model.preprocessing_.shape))
     rows = np.linspace(0, len(images) - 1, count).astype(int)
+    intact = _intact(model)
     caption = (
         f"Each cell shows the nearest of {count:,} test images, "
-        "encoded on the event backend with the latency coding."
+        f"encoded on the event backend with the {intact.coding} coding."
     )
-    return _picture("The map", caption, plots.labelled_map(_intact(model), images[rows]))
+    return _picture("The map", caption, plots.labelled_map(intact, images[rows]))

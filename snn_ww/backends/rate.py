@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import singledispatch
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -14,7 +15,7 @@ from scipy.special import softmax
 
 from snn_ww.backends import no_function
 from snn_ww.backends.mean_field import mean_rates
-from snn_ww.network import Layer, layers, leaky
+from snn_ww.network import Layer, Network, layers, leaky
 from snn_ww.network.activity import QUIET, Activity, Request, joined
 from snn_ww.network.columns import STEP
 from snn_ww.network.weights import REACH, TIE, PlaceFields, Population
@@ -76,6 +77,9 @@ class RateModel:
     def __init__(self, settings: Simulation, seed: int) -> None:
         self.threads, self.seed = thread_count(settings.n_jobs), seed
         self.steps = round(settings.duration / STEP)
+
+    def wired_for(self, network: Network, layer: Layer) -> Self:
+        return self
 
     def compete(
         self,

@@ -1,6 +1,6 @@
 """What the two spike codings share."""
 
-from typing import Any
+from typing import Any, Self
 
 from snn_ww.network import Layer, Network
 from snn_ww.network.activity import Activity
@@ -22,6 +22,10 @@ class SpikingBackend:
     def __init__(self, settings: Simulation, seed: int, engine: Any) -> None:
         self.settings, self.seed, self.engine = settings, seed, engine
         self.threads: int = engine.threads
+
+    def wired_for(self, network: Network, layer: Layer) -> Self:
+        """This backend as it runs one layer. A coding may wire that by the kinds of its sources."""
+        return self
 
     def readout_steps(self, network: Network) -> int:
         """Steps from an image's last fixation to the next image."""

@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 
 
 def outcome_of(activity: Activity) -> Outcome:
-    """A competition's code is its winner's weights. Without one, the earliest spike wins."""
+    """A competition's code is its winner's weights. Without one, the largest value wins."""
     layer, winners, codes = activity.layer, activity.winners, activity.values
     if layer.competes:  # the last row is for the winner -1
         return Outcome(winners, np.pad(layer.weights, ((0, 1), (0, 0))), winners)
@@ -50,12 +50,17 @@ def ties_in(layer: Layer, done: dict[str, Activity], seed: int) -> int:
 
 
 def _scores(layer: Layer, done: dict[str, Activity], seed: int) -> Iterator[np.ndarray]:
-    """Batches of the rate model's scores, on what the layer's sources delivered."""
+    """Batches of the rate model's scores, on what the layer's sources delivered.
+
+    Leaky cells are scored by their own spikes, so two that fire as often are tied.
+    """
     if isinstance(layer, layers.PlaceCells):
         what = done[layer.inputs[0]]
         positions = layer.positions(what, seed)
         for k in np.unique(what.winners[what.winners >= 0]):
             yield rate.where(layer.fields, k, positions[what.winners == k])
+    elif layer.clocked and layer.competes:
+        yield done[layer.name].values[done[layer.name].winners >= 0]
     elif isinstance(layer, layers.Competing):
         x = done[layer.name].heard[done[layer.name].winners >= 0]
         metric = "cosine" if layer.population.cosine else "euclidean"

@@ -38,7 +38,10 @@ class Side:
         cost = self.network.cost(model.preprocessing_.shape)
         self.batch_size = max(self.run.backend.batch_values // cost, 1)
         self.groups = groups_of(self.network, self.model.coding)
-        self.compared = [layer for layer in self.network if not isinstance(layer, Sensor)]
+        # A retina fires by itself. The spikes of any other sensor count for the next layer.
+        self.compared = [
+            layer for layer in self.network if layer.clocked or not isinstance(layer, Sensor)
+        ]
         self.totals: dict[str, Counter[str]] = {layer.label: Counter() for layer in self.compared}
         self.predictions: list[np.ndarray] = []
 
@@ -78,7 +81,7 @@ class Side:
             score = accuracy(np.concatenate(self.predictions), labels)
         layers = {layer: self._layer_summary(layer, count) for layer in self.totals}
         name: str = model.backend
-        if model.backend != "rate" and model.coding != "latency":
+        if model.backend != "rate" and model.coding == "poisson":
             name += f":{model.coding}"
         others = [key for key in self.changes if key not in ("backend", "coding")]
         parameters = {key.name: getattr(model, key.name) for key in fields(Simulation)}
@@ -100,7 +103,7 @@ class Side:
         done, start = {}, perf_counter()
         for activity in self.network.traverse(self.run.backend, images, timed):
             done[activity.layer.name] = activity
-            if not isinstance(activity.layer, Sensor):  # whose time counts for the next layer
+            if activity.layer.label in self.totals:  # a sensor's time counts for the next layer
                 self.totals[activity.layer.label].update({"seconds": perf_counter() - start})
                 start = perf_counter()
         if timed is observed:

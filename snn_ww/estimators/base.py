@@ -82,7 +82,8 @@ class Estimator(BaseEstimator, Keywords):
         A `Recording`, which maps each layer's name to its spikes, with times in seconds.
         """
         backend, (network, inputs) = self.start_run().backend, self._presenting(X)
-        return record(network, backend, inputs, layers, voltages or (), cells or {})
+        readout = self._learned().readout
+        return record(network, backend, inputs, layers, voltages or (), cells or {}, readout)
 
     def brian2_network(self, X: Any, equations: dict[str, str] | None = None) -> Any:
         """The trained model as one Brian2 network that presents the inputs `X` when it is run.

@@ -280,8 +280,9 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
             )
 
     def _distance_coding(self) -> str:
-        """The rate model's distances are the latency coding's."""
-        return "latency" if self.backend == "rate" else self.coding
+        """The rate model's distances are those of the coding that is not random."""
+        exact = "regular" if self.is_retinotopic() else "latency"
+        return exact if self.backend == "rate" else self.coding
 
     def _no_links(self) -> Links:
         return Links.none(self.voters if self.voters > 1 else VOTERS)

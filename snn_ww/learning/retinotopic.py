@@ -15,9 +15,10 @@ from snn_ww.learning.lesson import Lesson, not_silent
 from snn_ww.learning.run import Run, anneal
 from snn_ww.network import Network, contrast
 from snn_ww.network.activity import VALUES, Activity, Request, joined
-from snn_ww.network.leaky import Clocked, Columns, SlowCells, SpikingMap, on_and_off, opposed
+from snn_ww.network.leaky import Clocked, Columns, Places, Retina, SlowCells, SpikingMap
 from snn_ww.network.spikes import BestMatches
 from snn_ww.readout.links import Links
+from snn_ww.support import limits
 from snn_ww.support.parallel import in_order, slices
 from snn_ww.support.seeds import generator
 
@@ -29,9 +30,40 @@ REMEMBERED = 100_000
 
 
 def shaped(layer: Any, network: Network, lesson: Lesson) -> Any:
-    """The layer with the shape of its input."""
+    """The layer with the shape of its input. The retina's settles the size of the whole network."""
+    if isinstance(layer, Retina):
+        _check_size(network, lesson)
+    return _with_input(layer, network, lesson)
+
+
+def _with_input(layer: Any, network: Network, lesson: Lesson) -> Any:
     shapes = [network[name].output_shape for name in layer.inputs] or [lesson.inputs.shape]
     return replace(layer, input_shape=shapes[0] if len(shapes) == 1 else (sum(map(prod, shapes)),))
+
+
+def _check_size(network: Network, lesson: Lesson) -> None:
+    """Refuse a network that would be too large on these images, before any layer learns."""
+    views = 2 * _batch_size(lesson)
+    for untrained in network:
+        network = network.with_layers(layer := _with_input(untrained, network, lesson))
+        sizes = {}
+        if isinstance(layer, Retina):
+            layer.check_showing(views, lesson.run.backend.steps)
+        elif isinstance(layer, Columns):
+            columns, synapses = prod(layer.output_shape[:2]), layer.window**2 * layer.input_shape[2]
+            sizes["cells"] = columns * layer.cells, limits.BATCH_VALUES // views
+            sizes["inputs to its columns"] = columns * synapses, limits.BATCH_VALUES // views
+            sizes["weights"] = layer.cells * synapses, limits.WEIGHTS
+        elif isinstance(layer, Places):
+            sizes["cells"] = layer.width(0), limits.PLACE_CELLS
+        elif isinstance(layer, SlowCells):
+            sizes["weights"] = layer.width(0) * prod(layer.input_shape), limits.WEIGHTS
+        for what, (count, most) in sizes.items():
+            if count > most:
+                raise ValueError(
+                    f"the layer {layer.name!r} may have at most {most:,} {what} on these images, "
+                    f"got {count:,}"
+                )
 
 
 def fit(layer: Clocked, network: Network, lesson: Lesson) -> Clocked:
@@ -62,14 +94,23 @@ def fit(layer: Clocked, network: Network, lesson: Lesson) -> Clocked:
 
 
 def stream(layer: Clocked, network: Network, lesson: Lesson, images: np.ndarray) -> Clocked:
-    """Learn from one mini-batch, until the layer has taken its `steps`. Then it rests."""
+    """Learn from one mini-batch, until the layer has taken its `steps`. Then it rests.
+
+    It settles within the map's `stream_length` if that is shorter, or the map could not settle.
+    """
     layer, run = layer if layer.input_shape else shaped(layer, network, lesson), lesson.run
-    if not isinstance(layer, Columns | SlowCells) or (layer.trained and layer.seen >= layer.steps):
+    if not isinstance(layer, Columns | SlowCells):
         return layer
-    if isinstance(layer, Columns):
-        return _what(layer, run, _sources(layer, network, run, images), layer.steps)
-    views = _both_views(layer, images, run.seed, layer.seen)
-    return _slow(layer, run, _sources(layer, network, run, views), layer.steps)
+    total = min(layer.steps, getattr(network.last, "stream_length", None) or layer.steps)
+    if layer.trained and layer.seen >= total:
+        return layer
+    moves = isinstance(layer, SlowCells)
+    images = _both_views(layer, images, run.seed, layer.seen) if moves else images
+    sources = _sources(layer, network, run, images)
+    if layer.trained and not joined(sources).any():
+        return layer
+    learn: Any = _slow if moves else _what
+    return learn(layer, run, sources, total)
 
 
 def map_epochs(
@@ -91,7 +132,8 @@ def map_epochs(
         first = range(
             min(len(batches), -(-4 * sheet.cell_count(layer, len(inputs)) // len(batches[0])))
         )
-        codes = np.concatenate([_code(s) for s in in_order(present, first, run.backend.threads)])
+        shown = in_order(present, first, run.backend.threads)
+        codes = np.concatenate([layer.code(joined(sources)) for sources in shown])
         layer = _seeded(layer, run, codes, len(inputs))
         layer = replace(layer, seen=sheet.stream_length(layer))
     with run.progress(layer.name, len(inputs) * layer.epochs, " images", len(inputs) * done) as bar:
@@ -99,7 +141,8 @@ def map_epochs(
             order = generator(run.seed, "epoch", epoch).permutation(len(batches)).tolist()
             for step, sources in enumerate(in_order(present, order, run.backend.threads)):
                 progress = (epoch + step / len(order)) / layer.epochs
-                layer = _map(layer, run, sources, progress, bar)
+                # The neighbourhood narrows in the first third, which leaves time to settle.
+                layer = _map(layer, run, sources, progress, 3 * progress, bar)
             if links and epoch + 1 == layer.epochs:
                 request, last = Request(matches=links.voters + 1), layer
 
@@ -122,12 +165,15 @@ def map_stream(
     bar: tqdm,
 ) -> tuple[SpikingMap, Links | None, np.ndarray]:
     """As `sheet.stream`. A link grows with the spikes of its two cells, as they learn."""
-    run, count = lesson.run, len(sources[0].values)
+    run, codes = lesson.run, not_silent(layer.code(joined(sources)))
     if not layer.trained:
         sheet.check_size(layer := shaped(layer, network, lesson), network)
-        layer = _seeded(layer, run, _code(sources), sheet.stream_length(layer))
+        layer = _seeded(layer, run, codes, sheet.stream_length(layer))
+    if not (count := len(codes)):
+        return layer, links, np.empty(0, int)
     progress, kept = sheet.stream_step(layer, count)
-    layer = _map(layer, run, sources, progress, bar)
+    # The slow code still drifts, and a cell that no neighbour pulls along would never fire again.
+    layer = _map(layer, run, sources, progress, progress, bar)
     if links:
         matches = layer.respond(run.backend, sources, Request(matches=links.voters + 1)).matches
         links = links.with_inputs(matches, len(layer.weights), kept)
@@ -174,22 +220,23 @@ def _slow(layer: SlowCells, run: Run, sources: Sequence[Activity], total: int) -
     return hebbian.slow_step(layer, views, fired.reshape(2, views.shape[1], -1), int(steps), total)
 
 
-def _code(sources: Sequence[Activity]) -> np.ndarray:
-    return on_and_off(opposed(sources[0].values))
-
-
 def _seeded(layer: SpikingMap, run: Run, codes: np.ndarray, count: int) -> Any:
     seeded = sheet.seeded(layer, run.seed, not_silent(codes), count)
     return replace(seeded, weights=seeded.weights.astype(np.float32))
 
 
 def _map(
-    layer: SpikingMap, run: Run, sources: Sequence[Activity], progress: float, bar: tqdm
+    layer: SpikingMap,
+    run: Run,
+    sources: Sequence[Activity],
+    progress: float,
+    narrowing: float,
+    bar: tqdm,
 ) -> SpikingMap:
-    """The neighbourhood has narrowed by the end of the first third, which leaves time to settle."""
-    sigma = anneal(layer.sigma or (max(layer.population.shape) / 10, 0.2), 3 * progress)
-    y = run.backend.integrate(layer, sources, VALUES).values
-    learned = hebbian.map_step(layer, _code(sources), y, anneal(layer.rate, progress), sigma)
+    """One step, when the schedules of the rate and of the neighbourhood have got so far."""
+    sigma = anneal(layer.sigma or (max(layer.population.shape) / 10, 0.2), narrowing)
+    x, y = layer.code(joined(sources)), run.backend.integrate(layer, sources, VALUES).values
+    learned = hebbian.map_step(layer, x, y, anneal(layer.rate, progress), sigma)
     run.note(layer.population, learned.population, len(y), bar.total)
     bar.update(len(y))
     return learned

@@ -47,7 +47,7 @@ def stream_layers(
 
 
 def map_rules(network: Network) -> tuple[Any, Any]:
-    """How the last layer learns: `sheet.epochs` and `sheet.stream`, or their like for leaky cells."""
+    """How the last layer learns: `sheet.epochs` and `sheet.stream`, or those of leaky cells."""
     if network.clocked:
         return retinotopic.map_epochs, retinotopic.map_stream
     return sheet.epochs, sheet.stream

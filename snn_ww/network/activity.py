@@ -70,6 +70,9 @@ class Backend(Protocol):
     batch_values: int
     """Pixels, or vector components, in one batch."""
 
+    def wired_for(self, network: Any, layer: Any) -> "Backend":
+        """This backend as it runs one layer of a network. Most run every layer alike."""
+
     def compete(
         self,
         population: Population,

@@ -111,7 +111,7 @@ class Network(Value):
         """Roughly the memory that one input of this shape takes, in a backend's `batch_values`."""
         scanning = [self.width(n) for n in self._read if not self.timing(n).per_image]
         if self.clocked:
-            return prod(shape)
+            return max(prod(shape), *(self.width(layer.name) // 32 for layer in self))
         if scanning:
             return prod(shape) * max(max(scanning) // 25, 1)
         return max(prod(shape), *(self.width(layer.name) for layer in self)) // 8 + 1
@@ -155,8 +155,7 @@ class Network(Value):
             request = requests.get(layer.name, QUIET)
             if layer.name in self._read:
                 request = request._replace(values=True)
-            # The latency coding wires a layer by the kinds of its sources.
-            wired = backend.wired_for(self, layer) if hasattr(backend, "wired_for") else backend
+            wired = backend.wired_for(self, layer)
             done[layer.name] = layer.respond(wired, sources, request)._replace(layer=layer)
             yield done[layer.name]
 

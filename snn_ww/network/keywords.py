@@ -198,7 +198,8 @@ class EncoderKeywords(Keywords):
         found: list[Layer] = [leaky.Retina("retina", *self.centre_surround)]
         for index, (*sizes, grid) in enumerate(_branches(**{n: getattr(self, n) for n in names})):
             what, where = (f"{name}_{index}" if index else name for name in ("what", "where"))
-            found.append(leaky.Columns(what, "retina", *sizes, self.inhibition, group="what"))
+            settings: Any = *sizes, self.inhibition
+            found.append(leaky.Columns(what, "retina", *settings, group="what"))
             found.append(leaky.Places(where, what, grid, self.place_extent, group="where"))
         views: Any = self.slow_features, self.eye_movement, self.drift, self.flicker
         return [*found, leaky.SlowCells("slow", ends_of(found), *views)]
@@ -262,7 +263,7 @@ def preset(name: str, **keywords: Any) -> Network:
 
     Parameters
     ----------
-    name : a preset of `WhatWhereSOM`, such as "paper", "poisson", "divergent" or "continual".
+    name : a preset of `WhatWhereSOM`, such as "paper", "poisson", "divergent" or "cortex".
     keywords : parameters that override the preset's.
 
     Examples

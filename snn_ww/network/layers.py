@@ -127,6 +127,10 @@ class KohonenMap(Competing):
     def width(self, inputs: int) -> int:
         return len(self.weights) or prod(self.shape or ())
 
+    def code(self, values: np.ndarray) -> np.ndarray:
+        """The values of its inputs in the units of its weights."""
+        return values
+
     def check(self, lengths: dict[str, int]) -> None:
         super().check(lengths)
         cells = len(self.weights)

@@ -14,12 +14,13 @@ from scipy.spatial.distance import cdist
 from snn_ww.network import contrast
 from snn_ww.network.activity import Activity, Backend, Request
 from snn_ww.network.base import Cells, Layer, Names
-from snn_ww.network.columns import Connections, Wiring, all_to_all, by_channel, windows
+from snn_ww.network.columns import STEP, Connections, Wiring, all_to_all, by_channel, windows
 from snn_ww.network.layers import KohonenMap
 from snn_ww.network.sensors import Sensor
 from snn_ww.network.spikes import BestMatches, closest
 from snn_ww.network.weights import Population
 from snn_ww.parameters import bounds
+from snn_ww.support import limits
 from snn_ww.support.values import Count, Positive, array, expect
 
 __all__ = ["Columns", "Places", "Retina", "SlowCells", "SpikingMap"]
@@ -96,7 +97,18 @@ class Retina(Clocked, Sensor):
         return PEAK_RATE * np.clip(both - self.floor, 0, 1)
 
     def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
-        return backend.sense(self, sources[0].values, request)
+        images, shape = sources[0].values, tuple(self.input_shape)
+        expect(images.shape[1:] == shape, f"images of the retina's shape {shape}", images.shape[1:])
+        self.check_showing(1, backend.steps)
+        return backend.sense(self, images, request)
+
+    def check_showing(self, images: int, steps: int) -> None:
+        """Raise ValueError if so many images at once, for so long, would cause too many spikes."""
+        if (pixels := images * prod(self.input_shape)) * steps > limits.PIXEL_STEPS:
+            raise ValueError(
+                f"duration must be at most {limits.PIXEL_STEPS // pixels * STEP:g} s to show "
+                f"{pixels:,} pixels at once, got {steps * STEP:g}"
+            )
 
 
 class Leaky(Clocked):
@@ -116,10 +128,7 @@ class Leaky(Clocked):
         return [Cells("cells", columns * cells, 0, 1), Cells("inhibition", columns, 0, cells)]
 
     def fan_in(self) -> Any:
-        sources, (columns, cells) = self.wiring.connections.sources, self.wiring.shape
-        if columns == 1:
-            return cells
-        return cells * np.bincount(sources[sources >= 0], minlength=prod(self.input_shape))
+        return len(self.wiring.weights)
 
     def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
         return backend.integrate(self, sources, request)
@@ -170,6 +179,10 @@ class Columns(Leaky):
     @cached_property
     def wiring(self) -> Wiring:
         return Wiring(self.connections, self.gain * self.weights, self.tau, 0.0, self.inhibition)
+
+    def fan_in(self) -> np.ndarray:
+        sources = self.connections.sources
+        return self.cells * np.bincount(sources[sources >= 0], minlength=prod(self.input_shape))
 
     def check_sources(self, sources: Sequence[Layer]) -> None:
         fits = len(sources) == 1 and isinstance(sources[0], Retina | Columns)
@@ -319,9 +332,12 @@ class SpikingMap(Leaky, KohonenMap):
         expect(fits, "one input, a layer of SlowCells", list(sources))
         expect(not self.growth, "no growth in a map of leaky cells", self.growth)
 
+    def code(self, values: np.ndarray) -> np.ndarray:
+        return on_and_off(opposed(values))
+
     def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
         """Distances are those from the slow cells' counts to the weights, outside the network."""
-        x, activity = on_and_off(opposed(sources[0].values)), Activity()
+        x, activity = self.code(sources[0].values), Activity()
         if request.winners or request.matches or request.spikes or request.values:
             activity = backend.integrate(self, sources, request._replace(values=True))
             matches = self.best_matches(activity.values, x, max(request.matches, 1))

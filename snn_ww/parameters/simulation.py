@@ -69,7 +69,11 @@ class Simulation:
         """Raise ValueError for the first impossible parameter."""
         validated(self)
         whole_steps = {"the phase": PHASE, "inhibition_delay": self.inhibition_delay}
-        if self.coding == "poisson":
+        if self.is_retinotopic():
+            for name in ("duration", "inhibition_delay"):
+                if not isclose(ms := 1e3 * getattr(self, name), round(ms)):
+                    raise ValueError(f"{name} must be whole milliseconds, got {ms / 1e3:g} s")
+        elif self.coding == "poisson":
             whole_steps = {"the synaptic delay": 1e-3}
             whole_steps |= {"fixation_time": self.fixation_time, "map_time": self.map_time}
         for name, seconds in whole_steps.items():

@@ -30,7 +30,7 @@ def comparison(result: Mapping[str, Any], figure: Figure | None = None) -> Figur
     *panels, last = figure.subplots(2, 4).ravel()
     layers, sides = list(result["layers"]), result["sides"]
     for ax, (key, (title, scale, is_log)) in zip(panels, PANELS.items(), strict=True):
-        sources = [result] if key in result["layers"]["what"] else sides
+        sources = [result] if key in result["layers"][layers[0]] else sides
         values = [[source["layers"][layer][key] for layer in layers] for source in sources]
         _bars(ax, title, layers, scale * np.array(values, float), is_log)
     accuracies = np.array([[side["accuracy"]] for side in sides], float)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import Ridge
 
 from snn_ww.plots import canvas
-from snn_ww.plots.parts import map_of, require_images
+from snn_ww.plots.parts import codes_of, map_of, require_images
 
 MOST_IMAGES = 40
 MOST_PIXELS = 1_600_000
@@ -29,7 +29,7 @@ def painter(model: Any, examples: Any) -> Callable[[np.ndarray], np.ndarray]:
     examples = examples[:: -(-len(examples) // most)]
     stride = -(-max(preprocessing.shape) // LONGEST_SIDE)
     pixels = preprocessing.apply(examples)[:, ::stride, ::stride]
-    codes = copy(model).set_params(backend="event").transform(examples)
+    codes = codes_of(copy(model).set_params(backend="event"), examples)
     fit = Ridge(0.03 * len(codes), fit_intercept=False).fit(codes, pixels.reshape(len(codes), -1))
 
     def paint(weights: np.ndarray) -> np.ndarray:

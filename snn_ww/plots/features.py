@@ -9,17 +9,17 @@ from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection
 from matplotlib.patches import Circle, Rectangle
 
-from snn_ww.network import contrast, layers
+from snn_ww.network import contrast, layers, leaky
 from snn_ww.network.weights import PlaceFields
 from snn_ww.plots import canvas
-from snn_ww.plots.parts import features_of, network_of
+from snn_ww.plots.parts import WHAT_LAYERS, WHERE_LAYERS, features_of, network_of
 
 FIELDS_SHOWN = 18
 
 
 def what_features(model: Any, ax: Axes | None = None) -> Axes:
     """Each what cell's weights as a small picture, scaled to its own peak, in reading order."""
-    found = features_of(network_of(model, "what and where layers", layers.Competition))
+    found = features_of(network_of(model, "what and where layers", *WHAT_LAYERS))
     if not found:
         raise ValueError("expected a what layer that looks at windows of the image, got none")
     features = np.concatenate(list(found.values()))
@@ -46,17 +46,16 @@ def place_fields(model: Any, cells: Sequence[int] | None = None, ax: Axes | None
     """The place fields of some what cells in the object frame, each beside its feature.
 
     A circle is the object's radius. An ellipse is one standard deviation of a place field, and
-    darker the greater its prior. By default `cells` are spread evenly over the layer.
+    darker the greater its prior. By default `cells` are spread evenly over the layer. The fields
+    of a retinotopic network lie on the image, which is drawn as a square.
     """
-    network = network_of(model, "what and where layers", layers.PlaceCells, layers.GridPool)
+    network = network_of(model, "what and where layers", *WHERE_LAYERS)
     pictures, features, banks = features_of(network), [], []
     for layer in network:
-        if isinstance(layer, layers.PlaceCells | layers.GridPool):
-            count = network.inputs_of(layer.name)
+        if isinstance(layer, WHERE_LAYERS):
+            count = network[layer.inputs[0]].cells
             features += list(pictures.get(layer.inputs[0], np.full((count, 1, 1), np.nan)))
-            fields = (
-                _grid_fields(layer, count) if isinstance(layer, layers.GridPool) else layer.fields
-            )
+            fields = layer.fields if isinstance(layer, layers.PlaceCells) else _grids(layer, count)
             banks += [(fields, slice(*fields.starts[k : k + 2])) for k in range(count)]
     if cells is None:
         cells = range(len(features))[:: max(len(features) // FIELDS_SHOWN, 1)][:FIELDS_SHOWN]
@@ -82,20 +81,27 @@ def place_fields(model: Any, cells: Sequence[int] | None = None, ax: Axes | None
             linewidths=0.8,
         )
         ax.add_collection(ellipses)
-        ax.add_patch(Circle((x, y), 1, fill=False, color=canvas.GREY))
+        frame = Rectangle((x - 1, y - 1), 2, 2) if network.clocked else Circle((x, y), 1)
+        frame.set(fill=False, color=canvas.GREY, zorder=0 if network.clocked else 1)
+        ax.add_patch(frame)
         corner = (x - 1.35, x - 0.8, y - 0.8, y - 1.35)
         ax.imshow(features[cell], extent=corner, **canvas.INK)
         ax.add_patch(Rectangle((x - 1.35, y - 1.35), 0.55, 0.55, fill=False, color=canvas.GREY))
         ax.text(x - 0.7, y - 1.35, f"cell {cell}", va="top", fontsize=8)
     ax.set(xlim=(-1.45, pitch * columns - 1.45), ylim=(pitch * rows - 1.45, -1.45))
     ax.set(xticks=[], yticks=[], frame_on=False, title="Where each feature is expected")
-    ax.set_xlabel("circle: the object's radius; ellipse: one standard deviation of a place field")
+    outline = "square: the image" if network.clocked else "circle: the object's radius"
+    ax.set_xlabel(f"{outline}; ellipse: one standard deviation of a place field")
     return ax
 
 
-def _grid_fields(layer: layers.GridPool, banks: int) -> PlaceFields:
-    """A grid for each what cell, as Gaussians. The object's radius is where the grids end."""
-    bank = np.arange(banks).repeat(layer.grid**2)
-    mean = np.tile((2 * np.argwhere(np.ones((layer.grid,) * 2)) + 1) / layer.grid - 1, (banks, 1))
-    covariance = (2 * contrast.TUNING_WIDTH / layer.grid) ** 2 * np.eye(2)
+def _grids(layer: layers.GridPool | leaky.Places, banks: int) -> PlaceFields:
+    """A grid for each what cell, as Gaussians. The object's radius, or the image, ends at 1."""
+    spacing, tuning = np.full(2, 2 / layer.grid), contrast.TUNING_WIDTH
+    if isinstance(layer, leaky.Places):
+        spacing = np.array([2 * layer.spacing(axis) / layer.input_shape[axis] for axis in (0, 1)])
+        tuning = layer.tuning
+    bank, places = np.arange(banks).repeat(layer.grid**2), np.argwhere(np.ones((layer.grid,) * 2))
+    mean = np.tile(spacing * (places - (layer.grid - 1) / 2), (banks, 1))
+    covariance = np.diag((tuning * spacing) ** 2)
     return PlaceFields(bank, np.ones(len(bank)), mean, np.tile(covariance, (len(bank), 1, 1)))

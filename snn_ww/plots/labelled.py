@@ -11,7 +11,7 @@ from PIL import Image
 from sklearn.metrics import pairwise_distances_argmin
 
 from snn_ww.plots import canvas
-from snn_ww.plots.parts import map_of, require_images
+from snn_ww.plots.parts import codes_of, map_of, require_images
 
 MOSAIC_SIDE = 1400
 """Images are shrunk so that the whole map has at most this many pixels a side."""
@@ -69,7 +69,7 @@ def _colours(count: int) -> np.ndarray:
 def _nearest_images(model: Any, images: Any) -> np.ndarray:
     sheet = map_of(model)
     require_images(model)
-    codes = model.transform(images)
+    codes = codes_of(model, images)
     preprocessing = model.preprocessing_
     shrink = min(MOSAIC_SIDE / max(np.multiply(sheet.shape, preprocessing.shape)), 1)
     height, width = (max(round(side * shrink), 1) for side in preprocessing.shape)

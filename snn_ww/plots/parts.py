@@ -1,11 +1,15 @@
 """The parts of a trained model that plots need, or an error that says which is missing."""
 
+from math import isqrt
 from typing import Any
 
 import numpy as np
 
-from snn_ww.network import Network, layers, sensors
+from snn_ww.network import Network, layers, leaky, sensors
 from snn_ww.network.weights import Population
+
+WHAT_LAYERS = layers.Competition, leaky.Columns
+WHERE_LAYERS = layers.PlaceCells, layers.GridPool, leaky.Places
 
 
 def network_of(model: Any, words: str, *kinds: type) -> Network:
@@ -36,16 +40,27 @@ def features_of(network: Network) -> dict[str, np.ndarray]:
     Each has a peak of 1. With ON and OFF cells, 0.5 is no contrast. Smaller windows lie in a border
     of NaN.
     """
-    found, side = {}, network.window
-    for layer in (each for each in network if isinstance(each, layers.Competition)):
-        if isinstance(eye := network[layer.inputs[0]], sensors.Windows):
-            tiles = _peaked(layer.weights)
-            if isinstance(eye, sensors.ContrastWindows):
-                tiles = 0.5 + _peaked(np.subtract(*np.hsplit(layer.weights, 2))) / 2
-            border = (before := side // 2 - eye.size // 2), side - eye.size - before
-            tiles = tiles.reshape(-1, eye.size, eye.size)
-            found[layer.name] = np.pad(tiles, ((0, 0), border, border), constant_values=np.nan)
+    found = {}
+    for layer in (each for each in network if isinstance(each, WHAT_LAYERS)):
+        eye, weights = network[layer.inputs[0]], layer.weights
+        if isinstance(eye, leaky.Retina):
+            found[layer.name] = 0.5 + _peaked(weights[:, ::2] - weights[:, 1::2]) / 2
+        elif isinstance(eye, sensors.ContrastWindows):
+            found[layer.name] = 0.5 + _peaked(leaky.opposed(weights)) / 2
+        elif isinstance(eye, sensors.Windows):
+            found[layer.name] = _peaked(weights)
+    sizes = {name: isqrt(tiles.shape[1]) for name, tiles in found.items()}
+    side = max([network.window, *sizes.values()])
+    for name, size in sizes.items():
+        border = (before := side // 2 - size // 2), side - size - before
+        tiles = found[name].reshape(-1, size, size)
+        found[name] = np.pad(tiles, ((0, 0), border, border), constant_values=np.nan)
     return found
+
+
+def codes_of(model: Any, images: Any) -> np.ndarray:
+    """What reaches the map from each image, in the units of the map's weights."""
+    return model.network_.last.code(model.transform(images))
 
 
 def _peaked(weights: np.ndarray) -> np.ndarray:

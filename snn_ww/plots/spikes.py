@@ -12,6 +12,7 @@ from snn_ww.recording import Recording
 
 COLOURS = {
     "pixels": canvas.SLATE,
+    "retina": canvas.SLATE,
     "what": canvas.BLUE,
     "position": canvas.SLATE,
     "where": canvas.GREEN,
@@ -32,6 +33,9 @@ def raster(
 ) -> Figure:
     """Every recorded layer's spikes, one panel a layer, under the images that caused them.
 
+    A retinotopic network is drawn in milliseconds, and a last panel repeats the spikes of the map
+    cells that vote, with the winner's on top.
+
     Parameters
     ----------
     start, stop : the seconds to show; by default all.
@@ -43,19 +47,24 @@ def raster(
     if not layers:
         raise ValueError(f"expected a layer that fires in this view, got {list(recording)}")
     heights = [1.25, *(_height(name, recording[name].size) for name in layers)]
+    if has_voters := bool(recording.voters.size and recording.per_image[-1] in recording):
+        heights.append(1.8)
     figure = canvas.figure_or_new(figure, 9, 0.8 * sum(heights) + 1.1)
     grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
     top = figure.add_subplot(grid[0], label="stimulus")
     top.set_axis_off()
     origin, scale, unit = (0.0, 1.0, "s") if fixation is None else (start, 1e3, "ms")
+    if recording.retinotopic:
+        scale, unit = 1e3, "ms"
 
     def within(times: np.ndarray) -> np.ndarray:
         return (times[(times >= start) & (times <= stop)] - origin) * scale
 
     fixations = within(np.union1d(recording.fixation_times, recording.readout_times))
     dense = len(fixations) > MOST_BOUNDARIES
-    for row, name in enumerate(layers, 1):
-        ax = figure.add_subplot(grid[row], sharex=top, label=name)
+    names = layers + ["voters"] * has_voters
+    panels = [figure.add_subplot(grid[i], sharex=top, label=n) for i, n in enumerate(names, 1)]
+    for ax, name in zip(panels, layers, strict=False):
         spikes = recording[name]
         shown = spikes.between(start, stop)
         own = np.ones(shown.stop - shown.start, bool)
@@ -64,15 +73,18 @@ def raster(
             own = np.isin(np.arange(shown.start, shown.stop), np.arange(cycle.start, cycle.stop))
         times = (spikes.times[shown] - origin) * scale
         _draw_layer(ax, name, spikes.size, times, spikes.neurons[shown], own)
-        if name == "map":
+        if name == "map" and not has_voters:
             _name_winners(ax, recording, start, stop)
+    if has_voters:
+        _draw_voters(panels[-1], recording, start, stop)
+    for ax in panels:
         lines: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "zorder": 1}
-        if not dense:
+        if not dense and not recording.retinotopic:
             ax.vlines(fixations, 0, 1, canvas.GREY, ":", lw=0.9, gid="fixations", **lines)
         if fixation is None:
             images = within(recording.image_times[1:-1])
             ax.vlines(images, 0, 1, "#8a919c", lw=0.7, gid="images", **lines)
-        ax.tick_params(bottom=row == len(layers), labelbottom=row == len(layers))
+        ax.tick_params(bottom=ax is panels[-1], labelbottom=ax is panels[-1])
 
     # The margin keeps the read-out, which fires in an image's last milliseconds, off the frame.
     margin = 0.008 * (stop - start)
@@ -121,7 +133,7 @@ def _span(
 def _height(layer: str, size: int) -> float:
     if layer.endswith("_inhibition"):
         return 0.22 if size == 1 else 0.6
-    return 1.3 if layer in ("what", "where") else 0.8
+    return 1.3 if layer in ("retina", "what", "where") else 0.8
 
 
 def _draw_layer(
@@ -145,10 +157,13 @@ def _draw_layer(
     ax.plot(times[~own], cells[~own], color=canvas.GREY, gid="others", **style)
     ax.set_ylim(-0.5 - 0.06 * size, size - 0.5 + 0.06 * size)
     ax.set_yticks([0, size - 1] if size > 1 else [])
+    _label(ax, name.replace("_", " ") + (f"\n{size:,} cells" if size > 1 else ""), colour)
+
+
+def _label(ax: Axes, label: str, colour: str) -> None:
     ax.tick_params(axis="y", labelsize=8, colors=canvas.SLATE, length=2)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(canvas.GREY)
-    label = name.replace("_", " ") + (f"\n{size:,} cells" if size > 1 else "")
     ax.annotate(
         label,
         (0, 0.5),
@@ -160,6 +175,31 @@ def _draw_layer(
         color=colour,
         fontsize=10,
     )
+
+
+def _draw_voters(ax: Axes, recording: Recording, start: float, stop: float) -> None:
+    """The spikes of each image's voting cells, a row for each in the order of their counts."""
+    spikes, edges = recording[recording.per_image[-1]], np.clip(recording.image_times, start, stop)
+    in_view, rows = np.flatnonzero(np.diff(edges) > 1e-9), recording.voters.shape[1]
+    times, ranks = [], []
+    for index in in_view:
+        own, winner = spikes.between(*edges[index : index + 2]), recording.winners[index]
+        spike, rank = np.nonzero(spikes.neurons[own, None] == recording.voters[index])
+        times.append(1e3 * spikes.times[own][spike])
+        ranks.append(rank + 1)
+        words = f"winner: cell {winner}" if winner >= 0 else "silent"
+        if winner >= 0 and len(recording.answers):
+            words += f"\nanswer: {canvas.short_names([recording.answers[index]])[0]}"
+        if np.diff(edges)[index] > (stop - start) / 4.5:  # a narrower image has no room for words
+            middle = 1e3 * edges[index : index + 2].mean()
+            place: Any = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "top"}
+            ax.text(middle, 0.98, words, size=10, parse_math=False, **place)
+    time, row = np.concatenate([[], *times]), np.concatenate([[], *ranks])
+    style: dict[str, Any] = {"marker": "|", "ls": "", "ms": 6, "mew": 1.2}
+    ax.plot(time[row == 1], row[row == 1], color="black", gid="winners", **style)
+    ax.plot(time[row > 1], row[row > 1], color=COLOURS["map"], gid="spikes", **style)
+    ax.set(ylim=(rows + 0.8, 0.2 - 0.45 * (rows + 0.6)), yticks=sorted({1, rows}))
+    _label(ax, "map cells\nthat vote,\nby rank", COLOURS["map"])
 
 
 def _name_winners(ax: Axes, recording: Recording, start: float, stop: float) -> None:

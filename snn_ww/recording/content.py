@@ -83,6 +83,13 @@ class Recording(Mapping[str, LayerSpikes]):
     dt: float
     coding: str
     backend: str
+    retinotopic: bool
+    """Whether all layers worked on the whole image for as long as it was shown."""
+    voters: np.ndarray
+    """In a retinotopic network the map cells that vote, as (images, voters): the winner first, and
+    -1 where fewer vote. In any other it has no columns."""
+    answers: np.ndarray
+    """The class that those vote for in each image. It is empty without voters or labels."""
 
     def __getitem__(self, layer: str) -> LayerSpikes:
         if layer not in self.spikes:

@@ -50,7 +50,7 @@ def check_size(
             cost[once] += backend.expected_spikes(group.layer, group.cells, steps[once])
         if group.label in probed and not group.first:
             cost[once] += steps[once] * len(probed[group.label])
-            widest = max(widest, (not once) * sizes(groups)[group.label])
+            widest = max(widest, (network.clocked or not once) * sizes(groups)[group.label])
     total = 0.0
     for batch in slices(len(inputs), 16):
         counts = np.diff(Timeline(network, backend, inputs[batch]).fixations.starts)
@@ -61,10 +61,13 @@ def check_size(
                 f"{total * len(inputs) / batch.stop:,.0f}: choose fewer images, layers or cells"
             )
         # One image's membranes are simulated together, in all cells of the layer.
-        if (held := counts.max() * backend.cycle_steps * widest) > 4 * limits.RECORDED_VALUES:
+        if (
+            held := max(counts.max(), network.clocked) * backend.cycle_steps * widest
+        ) > 4 * limits.RECORDED_VALUES:
+            remedy = "a shorter duration" if network.clocked else "a longer dt"
             raise ValueError(
                 f"one image may have at most {4 * limits.RECORDED_VALUES:,} membrane samples in a "
-                f"layer, got {held:,}: choose a smaller image or a longer dt"
+                f"layer, got {held:,}: choose a smaller image or {remedy}"
             )
 
 

@@ -12,6 +12,7 @@ from snn_ww.learning.run import Inputs
 from snn_ww.network import Network
 from snn_ww.network.activity import Activity, Request
 from snn_ww.network.layers import KohonenMap
+from snn_ww.readout import Readout
 from snn_ww.recording import plan
 from snn_ww.recording.content import LayerSpikes, Recording, Voltages
 from snn_ww.recording.populations import groups_of, sizes
@@ -20,13 +21,14 @@ from snn_ww.support.parallel import slices
 
 
 def observe(
-    network: Network, backend: Any, x: np.ndarray, voltages: Sequence[str] = ()
+    network: Network, backend: Any, x: np.ndarray, voltages: Sequence[str] = (), matches: int = 0
 ) -> dict[str, Activity]:
     """The activity of every layer, with its spikes and winners, and the potentials of some."""
     requests = {
         layer.name: Request(winners=True, spikes=True, voltage=layer.label in voltages)
         for layer in network
     }
+    requests[network.last.name] = requests[network.last.name]._replace(matches=matches)
     return {activity.layer.name: activity for activity in network.traverse(backend, x, requests)}
 
 
@@ -37,6 +39,7 @@ def record(
     layers: Sequence[str] | None,
     voltages: Sequence[str],
     cells: Mapping[str, Sequence[int]],
+    readout: Readout,
 ) -> Recording:
     """What the estimators' `record` does."""
     if not isinstance(backend, SpikingBackend):
@@ -50,12 +53,24 @@ def record(
     whole = Timeline(network, backend, inputs[:])
     spikes, traces = defaultdict(list), defaultdict(list)
     winners = np.full(len(inputs), -1)
-    count = 1 if probed else max(backend.batch_values // prod(inputs.shape), 1)
+    has_votes, answers = network.clocked and isinstance(network.last, KohonenMap), []
+    matches = readout.request().matches if has_votes else 0
+    voters = np.full((len(inputs), max(matches - 1, int(has_votes))), -1)
+    cost = network.cost(inputs.shape) if network.clocked else prod(inputs.shape)
+    count = 1 if probed else max(backend.batch_values // cost, 1)
     for batch in slices(len(inputs), count):
         part = Timeline(network, backend, whole.images[batch], whole.image_steps[batch.start])
-        done = observe(network, backend, part.images, list(probed))
+        done = observe(network, backend, part.images, list(probed), matches)
         if isinstance(network.last, KohonenMap):
             winners[batch] = done[network.last.name].winners
+        if has_votes:
+            votes = readout.answers(done[network.last.name]).votes
+            for row, own_cells in zip(
+                voters[batch], np.split(votes.indices, votes.indptr[1:-1]), strict=True
+            ):
+                row[: len(own_cells)] = own_cells
+            if readout.labels and not readout.labels.before_links:
+                answers.append(readout.labels.predict(votes))
         for group in groups:
             onsets, voltage = part.onsets(group, done), done[group.layer.name].voltage
             if group.label in layers:
@@ -92,6 +107,9 @@ def record(
         dt=dt,
         coding=backend.settings.coding,
         backend=backend.settings.backend,
+        retinotopic=network.clocked,
+        voters=voters,
+        answers=np.concatenate(answers or [np.empty(0, int)]),
     )
 
 

@@ -7,13 +7,19 @@ SHEET_CELLS = 40_000
 """Cells in one population: a map of 200 x 200."""
 
 PLACE_CELLS = 50_000
-"""Place cells on the grids of a divergent encoder."""
+"""Place cells on the grids of a divergent or a retinotopic encoder."""
 
 WEIGHTS = 250_000_000
 """Weights in one population: 2 GB."""
 
 WINDOW_VALUES = 250_000_000
 """Pixels in all windows of one image, or in all that the what layer learns from: 1 GB."""
+
+BATCH_VALUES = 100_000_000
+"""Leaky cells of one layer, or the inputs of its columns, times the images of a mini-batch."""
+
+PIXEL_STEPS = 500_000_000
+"""Pixels that a retina sees at once, times the steps for which it sees them."""
 
 RECORDED_VALUES = 50_000_000
 """Spikes, membrane samples and weight snapshots in one recording."""
