@@ -12,6 +12,7 @@ PUBLIC: dict[str, tuple[str, ...]] = {
     ".network": ("Network", "preset", "Layer", "array"),
     ".network.sensors": ("Windows", "ContrastWindows", "Patches", "WholeImage"),
     ".network.layers": (),
+    ".network.leaky": (),
     ".backends.rate": ("values",),
     ".backends.event.holding": ("levels",),
     ".backends.brian.holding": ("build", "holding_cells", "VALUE", "Context", "Built"),
