@@ -23,7 +23,7 @@ def test_a_preset_is_a_value(name):
     network = preset(name)
     twin = pickle.loads(pickle.dumps(network))
     assert twin == network == Network(network.layers) and hash(twin) == hash(network)
-    assert network != preset(name, threshold=0.123)
+    assert network != preset(name, what_units=123)
 
 
 def test_a_change_makes_a_new_network_and_leaves_the_old_one(tiny_model):
