@@ -74,7 +74,7 @@ class Engine:
             count = simulate(
                 inputs, starts, routes, column, steps, varied, out, _aligned(column.padded, "f8")
             )
-        spikes = Spikes(*out[:, :count])
+        spikes = Spikes(*out[:, :count].copy())  # so that spikes which are kept free the spare room
         if not wiring.inhibition:
             return Firing(spikes, spikes.take(np.arange(0)), voltage if trace else None)
         interneurons = spikes.take(np.flatnonzero(spikes.cell < 0))
