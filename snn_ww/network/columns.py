@@ -52,7 +52,8 @@ class Wiring(Value):
     def with_bits(self, bits: int | None) -> "Wiring":
         """This wiring with each cell's weights as integers of so many bits, times a scale.
 
-        One bit is the sign if any weight is negative.
+        If any weight is negative, the sign takes one of the bits. A single bit would leave no size,
+        so it then gives what two bits do: -1, 0 or 1 times the scale.
         """
         if bits is None:
             return self

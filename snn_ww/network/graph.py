@@ -10,7 +10,7 @@ import numpy as np
 
 from snn_ww.network.activity import QUIET, VALUES, Activity, Backend, Request, joined
 from snn_ww.network.base import Layer, population_name
-from snn_ww.network.layers import Relay
+from snn_ww.network.layers import KohonenMap, Relay
 from snn_ww.network.sensors import Sensor, Windows
 from snn_ww.support.values import Value, expect
 
@@ -80,11 +80,19 @@ class Network(Value):
         return self.layers[0].clocked
 
     def with_layers(self, *layers: Layer) -> "Network":
-        """A network with these layers in place of those of the same names."""
+        """A network with these layers in place of those of the same names.
+
+        A new layer may name its sources directly, and then gets the relays that it needs anew.
+        """
         new = {layer.name: layer for layer in layers}
         for name in new:
             self[name]
-        return Network([new.get(layer.name, layer) for layer in self])
+        kept: list[Layer] = []
+        for layer in reversed(self.layers):
+            served = layer.name not in new and any(_is_relay_for(layer, name) for name in new)
+            if not served or any(layer.name in later.inputs for later in kept):
+                kept.append(new.get(layer.name, layer))
+        return Network(kept[::-1])
 
     def timing(self, name: str) -> Timing:
         """Whether a layer answers once an image, and in which cycle."""
@@ -143,7 +151,18 @@ class Network(Value):
     ) -> Iterator[Activity]:
         """Run the layers named in `requests` and those that lead to them, and yield each activity.
 
-        `x` is a batch of preprocessed inputs. With a `teacher`, a layer learns before it answers.
+        Parameters
+        ----------
+        backend : what simulates the layers, as from an estimator's `start_run().backend`.
+        x : a batch of preprocessed inputs, as (images, height, width) or (rows, features).
+        requests : by a layer's name, the `Request` that says which parts of its activity are
+            wanted, such as `Request(values=True)`. The class is in `snn_ww.network.activity`.
+        teacher : if given, it lets each layer learn before that layer answers.
+
+        Yields
+        ------
+        An `Activity` for each layer in order, with its `layer`, and as requested its `values` as
+        (rows, cells) and its `winners` as (rows,). A row is a fixation or an image.
         """
         needed = set(requests)
         for layer in reversed(self.layers):
@@ -160,12 +179,19 @@ class Network(Value):
             yield done[layer.name]
 
     def activity(self, backend: Backend, x: np.ndarray, name: str, request: Request) -> Activity:
-        """One layer's activity for a batch of preprocessed inputs."""
+        """The activity of the layer `name`, with the parts that `request` asks for.
+
+        The backend, the inputs `x` and the result are as in `traverse`.
+        """
         *_, activity = self.traverse(backend, x, {name: request})
         return activity
 
     def values(self, backend: Backend, x: np.ndarray, names: Sequence[str]) -> np.ndarray:
-        """The values of some layers side by side, as (rows, cells)."""
+        """The values from 0 to 1 of the layers `names`, side by side, as (rows, cells).
+
+        The backend and the inputs `x` are as in `traverse`. The layers must all work at each
+        fixation, or all once an image.
+        """
         done = {a.layer.name: a for a in self.traverse(backend, x, dict.fromkeys(names, VALUES))}
         return joined([done[name] for name in names])
 
@@ -182,6 +208,12 @@ class Network(Value):
         expect(layer.inputs or is_sensor, "at least one input", "none")
         expect(len(set(layer.inputs)) == len(layer.inputs), "each input once", layer.inputs)
         layer.check_sources([named[name] for name in layer.inputs])
+        for name in filter(self._grows, layer.inputs):
+            if any(isinstance(value, np.ndarray) for value in layer.content().values()):
+                raise ValueError(
+                    "expected a fixed number of input cells for its weights, got those of "
+                    f"{name!r}, which grow: set growth=None in the map beneath it"
+                )
         if self.layers and layer.clocked != self.clocked:
             raise ValueError("expected either only layers from snn_ww.network.leaky, or none")
         if layer.clocked:
@@ -206,6 +238,12 @@ class Network(Value):
         named[layer.name], vars(self)["_timing"][layer.name] = layer, Timing(per_image, cycle)
         vars(self)["layers"] += (layer,)
 
+    def _grows(self, name: str) -> bool:
+        """Whether a layer is a map that grows, or has a cell for each of such a map's."""
+        if isinstance(layer := self[name], KohonenMap):
+            return bool(layer.growth)
+        return any(map(self._grows, layer.inputs)) and layer.width(1) != layer.width(2)
+
     def _relayed(self, layer: Layer) -> Layer:
         """The layer with inputs that all come as values, in one cycle, as often as it works."""
 
@@ -227,3 +265,10 @@ class Network(Value):
         if not fits and not isinstance(layer, Relay):
             inputs = [relay(f"{layer.name}_relay", inputs, per_image, layer.needs_unit_length)]
         return layer if tuple(inputs) == layer.inputs else replace(layer, inputs=inputs)
+
+
+def _is_relay_for(layer: Layer, name: str) -> bool:
+    """Whether it is a relay that a network would put in front of the layer of this name."""
+    if not isinstance(layer, Relay):
+        return False
+    return layer.name in (f"{name}_relay", f"{name}_{layer.inputs[0]}_relay")

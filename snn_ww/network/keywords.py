@@ -48,6 +48,15 @@ class Keywords(Simulation):
         """The estimator with a preset's parameters; keywords override them.
 
         A value of the preset that the keywords leave without effect is not taken.
+
+        Parameters
+        ----------
+        name : a preset from docs/parameters.md, such as "paper", "divergent" or "cortex".
+        overrides : any of the estimator's parameters.
+
+        Returns
+        -------
+        A new estimator, which is not trained yet.
         """
         require_choice("preset", name, PRESETS)
         own = [parameter.name for parameter in fields(cls)]
@@ -68,14 +77,6 @@ class Keywords(Simulation):
         self.refuse_unused({})
         network = getattr(self, "network", None) or Network(self._layers())
         self.check_coding(network)
-        places = sum(
-            network.width(each.name) for each in network if isinstance(each, layers.GridPool)
-        )
-        if places > limits.PLACE_CELLS:
-            raise ValueError(
-                f"what_units x place_grid^2 must be at most {limits.PLACE_CELLS:,} in all, "
-                f"got {places:,}"
-            )
         return network
 
     def check_coding(self, network: Network) -> None:
@@ -148,6 +149,34 @@ class EncoderKeywords(Keywords):
     drift: bounds.Drift = leaky.SlowCells.drift
     flicker: bounds.Flicker = leaky.SlowCells.flicker
 
+    @property
+    def branches(self) -> list[tuple[int, int, int]]:
+        """The `window`, `what_units` and `place_grid` of each branch. No grid counts as 0."""
+        given: dict[str, Any] = {"window": self.window, "what_units": self.what_units}
+        given["place_grid"] = self.place_grid or 0
+        if self.stride is not None:
+            given |= {"stride": self.stride, "what_gain": self.what_gain}
+        return [branch[:3] for branch in _per_branch(**given)]
+
+    @property
+    def places(self) -> int:
+        """The number of place cells on grids, or the least that the paper's encoder has.
+
+        In a `network` of your own it counts the cells of each `GridPool`.
+        """
+        if (own := self.network) is not None:
+            return sum(own.width(each.name) for each in own if isinstance(each, layers.GridPool))
+        return sum(cells * max(grid, 1) ** 2 for _, cells, grid in self.branches)
+
+    def make_network(self) -> Network:
+        network = super().make_network()
+        if not network.clocked and self.places > limits.PLACE_CELLS:
+            raise ValueError(
+                f"what_units x place_grid^2 must be at most {limits.PLACE_CELLS:,} in all, "
+                f"got {self.places:,}"
+            )
+        return network
+
     def is_retinotopic(self) -> bool:
         return self.stride is not None if self.network is None else self.network.clocked
 
@@ -172,9 +201,7 @@ class EncoderKeywords(Keywords):
     def _layers(self) -> list[Layer]:
         if self.stride is not None:
             return self._retinotopic()
-        sizes = _branches(
-            window=self.window, what_units=self.what_units, place_grid=self.place_grid or 0
-        )
+        sizes = self.branches
         if len(sizes) > 1 and self.place_grid is None:
             raise ValueError("several branches need a place_grid, got None")
         if (values := self.what_windows * max(sizes)[0] ** 2) > limits.WINDOW_VALUES:
@@ -195,8 +222,9 @@ class EncoderKeywords(Keywords):
             if getattr(self, name) is None:
                 raise ValueError(f"{name} must be a number in a retinotopic network, got None")
         names = "what_units", "window", "stride", "what_gain", "place_grid"
+        given = {name: getattr(self, name) for name in names}
         found: list[Layer] = [leaky.Retina("retina", *self.centre_surround)]
-        for index, (*sizes, grid) in enumerate(_branches(**{n: getattr(self, n) for n in names})):
+        for index, (*sizes, grid) in enumerate(_per_branch(**given)):
             what, where = (f"{name}_{index}" if index else name for name in ("what", "where"))
             settings: Any = *sizes, self.inhibition
             found.append(leaky.Columns(what, "retina", *settings, group="what"))
@@ -279,7 +307,7 @@ def ends_of(found: Collection[Layer] | Network) -> list[str]:
     return [layer.name for layer in found if not any(layer.name in each.inputs for each in found)]
 
 
-def _branches(**given: Any) -> list[tuple[Any, ...]]:
+def _per_branch(**given: Any) -> list[tuple[Any, ...]]:
     """The values of some keywords for each branch. A single value serves them all."""
     each = [value if isinstance(value, tuple) else (value,) for value in plain([*given.values()])]
     if not set(map(len, each)) <= {1, count := max(map(len, each))}:

@@ -82,7 +82,8 @@ class Simulation:
         if self.is_retinotopic():
             if self.coding == "latency":
                 raise ValueError(
-                    "coding must be 'regular' or 'poisson' for a retina, got 'latency'"
+                    "coding must be 'regular' or 'poisson' for a retina, got 'latency': "
+                    "set coding='regular'"
                 )
             if self.perturbations() and self.backend == "rate":
                 raise ValueError(f"{self.perturbations()[0]} needs a spiking backend, got 'rate'")

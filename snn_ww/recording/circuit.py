@@ -143,7 +143,13 @@ def _latency_layer(layer: Any, network: Network, context: Context, coding: Any) 
         where = build_where(source, context.position, banks, cycles, layer.name, context.membrane)
         return Built(where.pool, where.objects)
     if not isinstance(layer, layers.Competing):
-        return holding.build(layer, context)
+        built = holding.build(layer, context)
+        if context.membrane and not _has_equations(built, context.membrane):
+            raise ValueError(
+                f"expected no equation for the layer {layer.name!r}, got one that its build "
+                "function leaves out: put context.membrane into its cells' model"
+            )
+        return built
     margin = getattr(layer, "margin", None)
     when: dict[str, Any] = {}
     if isinstance(layer, layers.KohonenMap):  # its ramp would make a cell fire in every cycle
@@ -152,6 +158,14 @@ def _latency_layer(layer: Any, network: Network, context: Context, coding: Any) 
     race, lag = coding.wired_for(network, layer).race(layer.population, margin)
     cells = build_race(source, race, membrane=context.membrane, **when)
     return Built(cells.cells, cells.objects, cells.interneurons, lag if margin else None)
+
+
+def _has_equations(built: Built, text: str) -> bool:
+    """Whether a layer's cells or synapses have all of these equations."""
+    models = [each.user_equations for each in built.objects if isinstance(each, b2.NeuronGroup)]
+    models += [each.equations for each in built.objects if isinstance(each, b2.Synapses)]
+    found = {str(equation) for model in models for equation in model.values()}
+    return found.issuperset(map(str, b2.Equations(text).values()))
 
 
 def _poisson(

@@ -245,11 +245,22 @@ def test_given_weights_are_checked_once_their_inputs_are_known(data, learn):
         getattr(WhatWhereEncoder(network=Network([IMAGE, fixed])), learn)(data[0])
 
 
-def test_a_stream_refuses_a_map_that_outgrows_the_layer_above_it(data):
+def test_a_map_may_grow_only_beneath_layers_without_weights():
     lower = layers.KohonenMap("lower", "image", (10, 10), growth=20)
-    model = WhatWhereSOM(network=Network([IMAGE, lower, sheet("lower")]), random_state=0)
-    with pytest.raises(ValueError, match=r"layer 'map': expected \d+ inputs in weights"):
-        model.partial_fit(data[0][:20]).partial_fit(data[0])
+    relayed = Network([IMAGE, lower, layers.Relay("relay", "lower")])
+    for above in (sheet("lower"), sheet("relay"), AboveMean("map", ["image", "relay"])):
+        with pytest.raises(ValueError, match=r"layer 'map': .*which grow: set growth=None"):
+            Network([*relayed, above])
+
+
+def test_an_equation_is_refused_if_the_layer_would_ignore_it(data):
+    fixed = layers.Linear("fixed", "excess", weights=np.eye(2, 25), rest=np.zeros(2))
+    network = Network([IMAGE, AboveMean("excess", "image"), fixed])
+    model, equation = WhatWhereEncoder(network=network).fit(data[0]), "dv/dt = I / phase : 1"
+    circuit = model.brian2_network(data[0][:1], {"fixed": equation})
+    assert circuit["fixed"].equations["v"].expr.code == "I / phase"
+    with pytest.raises(ValueError, match=r"layer 'excess', .*context\.membrane"):
+        model.brian2_network(data[0][:1], {"excess": equation})
 
 
 def test_a_file_names_the_class_that_it_needs(data, tmp_path, monkeypatch):

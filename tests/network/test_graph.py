@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from snn_ww import WhatWhereEncoder, WhatWhereSOM
 from snn_ww.network import Network, preset
+from snn_ww.network.columns import Wiring, all_to_all
 from snn_ww.network.layers import Competition, GridPool, KohonenMap, Linear, PlaceCells, Relay
 from snn_ww.network.sensors import Patches, WholeImage, Windows
 from snn_ww.parameters.presets import PRESETS
@@ -36,6 +37,32 @@ def test_a_change_makes_a_new_network_and_leaves_the_old_one(tiny_model):
     assert other != network and other["map"] is network["map"]
     with pytest.raises(KeyError, match=r"one of \['pixels', .*got 'wat'"):
         network.with_layers(replace(WHAT, name="wat"))
+
+
+@pytest.mark.parametrize("before", [["what"], ["what", "where"], ["pixels"]], ids=str)
+@pytest.mark.parametrize("after", [["what"], ["what", "where"], ["pixels"]], ids=str)
+def test_a_replaced_layer_gets_its_relays_anew(before, after):
+    network, new = Network([EYE, WHAT, WHERE, Competition("s", before)]), Competition("s", after, 7)
+    assert network.with_layers(new) == Network([EYE, WHAT, WHERE, new])
+    assert network.with_layers(network["s"]) == network
+
+
+@pytest.mark.parametrize(
+    ("model", "branches", "places"),
+    [
+        (WhatWhereSOM(), [(5, 190, 0)], 190),
+        (WhatWhereEncoder.from_preset("divergent"), [(5, 160, 4), (9, 320, 3)], 5440),
+        (WhatWhereSOM(stride=(2, 3), what_units=8, place_grid=2), [(5, 8, 2)] * 2, 64),
+    ],
+)
+def test_an_estimator_lists_its_branches_and_place_cells(model, branches, places):
+    assert (model.branches, model.places) == (branches, places)
+
+
+def test_one_bit_leaves_signed_weights_three_values():
+    wiring = Wiring(all_to_all(5), np.array([[-1, -0.7, 0.1, 0.6, 1]]), tau=0.1)
+    for bits in (1, 2):
+        assert wiring.with_bits(bits).weights.tolist() == [[-1, -1, 0, 1, 1]]
 
 
 @given(st.data())
@@ -95,8 +122,9 @@ def test_an_impossible_field_is_named(change):
         (WhatWhereSOM(network=preset("paper"), window=3), "window has no effect with a network"),
         (WhatWhereSOM(network=[EYE]), "network must .*Network"),
         (WhatWhereEncoder(network=Network([EYE, Linear("own", "pixels")])), "weights for .*'own'"),
+        (WhatWhereSOM(network=preset("cortex")), "set coding='regular'"),
     ],
-    ids=["no map", "no code", "keyword", "list", "no weights"],
+    ids=["no map", "no code", "keyword", "list", "no weights", "coding"],
 )
 def test_an_estimator_refuses_a_network_that_it_cannot_use(sample, model, message):
     with pytest.raises(ValueError, match=message):
