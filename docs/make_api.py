@@ -47,6 +47,10 @@ HEAD = """# API reference
 and `set_params`, transformers its `fit_transform`, and classifiers its `score`. Every sensor and
 layer also has the members of [`Layer`](#layer)."""
 
+PLUMBING = {"check_coding", "refuse_unused", "rescheduled", "unused"}
+PLUMBING |= {"check_layer", "check_showing", "refuse_idle"}
+"""Members that only the package's own modules call."""
+
 STARS = {griffe.ParameterKind.var_positional: "*", griffe.ParameterKind.var_keyword: "**"}
 
 
@@ -75,7 +79,7 @@ def members(kind: griffe.Class, homes: dict[str, str]) -> Iterator[str]:
     visible = {n: m for owner in (*kind.mro()[::-1], kind) for n, m in owner.members.items()}
     for name, member in sorted(visible.items()):
         is_field = member.is_attribute and "property" not in member.labels
-        if name.startswith("_") or (is_field and not member.docstring):
+        if name.startswith("_") or name in PLUMBING or (is_field and not member.docstring):
             continue
         if name in ("check", "content") and derives(kind, "Value"):  # how files are made
             continue

@@ -29,6 +29,7 @@ def values(layer: Layer, x: np.ndarray, starts: np.ndarray | None) -> np.ndarray
 
     Parameters
     ----------
+    layer : the trained layer. The function's annotation of it says which kind it is for.
     x : the values of its inputs, as (rows, inputs).
     starts : image i owns the rows from starts[i] up to starts[i + 1]. None if a row is an image.
 

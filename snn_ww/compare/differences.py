@@ -29,10 +29,18 @@ def compare(
 
     Parameters
     ----------
+    model : a trained `WhatWhereSOM`, which is left as it is.
+    images : an array of (images, height, width), or anything else that `read_images` takes.
     a, b : a name such as "brian2" or "event:poisson", or parameters such as {"jitter": 1e-3}.
     labels : one for each image. With them, a labelled model's accuracy is measured too, on
         the images that it has not learned from. `n_withheld` in the result counts the others.
     unseen : vouches that the model has learned from none of the images.
+
+    Returns
+    -------
+    A dictionary. `layers` has each layer's `winner_agreement`, from 0 to 1, and its `code_error`.
+    `sides` lists a and b, each with its `accuracy` or None, its `seconds_per_image`, and the spikes
+    and ties of its `layers`. docs/cli.md defines the measures.
 
     Examples
     --------

@@ -29,7 +29,10 @@ _LARGEST_COPY = 100_000_000
 
 @dataclass(frozen=True)
 class Dataset:
-    """Training and test images, with their labels (see `as_labels`) if the source has any."""
+    """Training and test images, with their labels (see `as_labels`) if the source has any.
+
+    Images have the shape (images, height, width), and labels (images,) or are None.
+    """
 
     train_images: Images
     train_labels: np.ndarray | None

@@ -61,7 +61,10 @@ Images = np.ndarray | LazyImages
 
 @dataclass(frozen=True)
 class ImageSet:
-    """Images with a name each, and their labels (see `as_labels`) if the source has any."""
+    """Images with a name each, and their labels (see `as_labels`) if the source has any.
+
+    Images have the shape (images, height, width), and labels (images,) or are None.
+    """
 
     images: Images
     names: Sequence[str]

@@ -73,6 +73,7 @@ class Estimator(BaseEstimator, Keywords):
 
         Parameters
         ----------
+        X : the inputs, as for `fit`.
         layers : names of the layers to keep; by default all.
         voltages : layers whose membranes are sampled at every step, such as "what" and "map".
         cells : for a layer in `voltages`, the cells to sample, as {"what": [0, 7]}; by default all.
@@ -90,7 +91,9 @@ class Estimator(BaseEstimator, Keywords):
 
         Parameters
         ----------
-        equations : by the name of a layer, an equation in place of its membrane's.
+        X : the inputs, as for `fit`.
+        equations : by the name of a layer, an equation in place of its membrane's. One that the
+            layer has no place for raises a ValueError.
 
         Returns
         -------
@@ -110,7 +113,11 @@ class Estimator(BaseEstimator, Keywords):
         self._write(path, self._learned(), None, overwrite)
 
     def set_simulation(self, **changes: Any) -> Self:
-        """`set_params` for a trained model, which takes only parameters that steer its answers."""
+        """`set_params` for a trained model, which takes only parameters that steer its answers.
+
+        These are the simulation's, `preprocess`, `labelling` and `false_alarm`. It returns the
+        estimator, or raises ValueError for another parameter or an impossible value.
+        """
         free = [name for name in ANSWERING if hasattr(self, name)]
         for name in changes:
             expected = f"a parameter that may change after training ({', '.join(free)})"

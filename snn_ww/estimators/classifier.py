@@ -84,6 +84,10 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
         y : a class for each, as integers or strings. -1 and "" mean no label.
         keep : whether these labels add to the earlier ones, and do not replace them. By default
             only a map that grows keeps them.
+
+        Returns
+        -------
+        The estimator, which now has `classes_` and `cell_labels_`.
         """
         run, inputs, readout = self.start_run(), self.open(X), self.readout_
         rows = labelled_rows(labels := class_labels(y, len(inputs)))
@@ -119,6 +123,10 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
         `fit` does this itself if `voters` is more than 1, and in a map that grows. Labels that
         were spread before spread anew. After any others, the model answers once it is labelled
         again. A map that grows adds to its links, and renames no cell until it gets more labels.
+
+        Returns
+        -------
+        The estimator, with the links in `readout_.links`.
         """
         grows, readout = self.network_.last.growth, self.readout_
         links = readout.links if grows and readout.links else self._no_links()
@@ -134,6 +142,15 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
         """The positions in `X` of the `count` inputs that are most worth labelling, the best first.
 
         They are chosen for labels that spread, so `link` a model that has no links yet.
+
+        Parameters
+        ----------
+        X : inputs without labels, as for `fit`.
+        count : at most the number of those that make the map fire.
+
+        Returns
+        -------
+        Integers of shape (count,).
         """
         require("the number of suggestions", count, 1, whole=True)
         matches = self.best_matches(X, self._no_links().voters + 1)
@@ -144,6 +161,14 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
         """Note how novel the familiar inputs `X` are, so that `false_alarm` can be kept to.
 
         The model must not have learned from them: those that it has seem less novel than new ones.
+
+        Parameters
+        ----------
+        X : inputs as for `fit`, of which at least 1 / `false_alarm` - 1 are not silent.
+
+        Returns
+        -------
+        The estimator, with their novelties in `readout_.calibration`.
         """
         novelties = np.sort(self.novelty(X))
         expect(np.isfinite(novelties[0]), FIRING, "only silent ones")
@@ -171,6 +196,11 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
         """The share, from 0 to 1, of all the inputs whose prediction is their label in `y`.
 
         No label, which is -1 or "", is matched only by the answer to a silent or unknown input.
+
+        Parameters
+        ----------
+        X, y : the inputs and a class for each, as for `label`.
+        sample_weight : how much each input counts, as (inputs,). By default all count the same.
         """
         self.readout_.cell_labels()
         inputs = self.open(X)
@@ -190,7 +220,10 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
         return Answers(np.concatenate(winners), joined, np.concatenate(novelty))
 
     def winners(self, X: Any) -> np.ndarray:
-        """For each input, the flat index of the map cell that wins, or -1 if the map is silent."""
+        """For each input, the flat index of the map cell that wins, or -1 if the map is silent.
+
+        The result has the shape (inputs,). Cells are numbered row by row.
+        """
         activities = self._activities(self.start_run(), self.open(X), WINNERS)
         return np.concatenate([activity.winners for activity in activities])
 
@@ -207,7 +240,10 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
     def novelty(self, X: Any) -> np.ndarray:
         """Each input's distance to the nearest map cell, which the first spike's latency tells.
 
-        Higher is more novel, and silence is infinite.
+        Returns
+        -------
+        Floats of shape (inputs,), in the unit of the code, or of a `SpikingSOM`'s table. Higher is
+        more novel, and silence is infinite.
         """
         return self.best_matches(X, 1).distances[:, 0]
 

@@ -90,7 +90,10 @@ class WhatWhereEncoder(TransformerMixin, ImageEstimator):
         return self
 
     def partial_fit(self, X: Any, y: Any = None, history: WeightHistory | None = None) -> Self:
-        """Let all layers learn from the next images of a stream. The arguments are `fit`'s."""
+        """Let all layers learn from the next images of a stream. The arguments are `fit`'s.
+
+        It returns the estimator.
+        """
         learned, images = self._begin_stream(X)
         run = self._start_learning(history, learned.network, learned.seed)
         lesson = Lesson(run, Inputs(images, learned.preprocessing))

@@ -107,6 +107,10 @@ class TrainedMap(MapClassifier):
         ----------
         X, y, history : as for `fit`.
         classes : these are in `classes_` from the first label on, and others may follow.
+
+        Returns
+        -------
+        The estimator. It has lost any calibration, since its map has moved.
         """
         learned, inputs = self._begin_stream(X)
         labels = None if y is None else class_labels(y, len(inputs))

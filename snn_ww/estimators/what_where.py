@@ -54,6 +54,10 @@ class WhatWhereSOM(TransformerMixin, TrainedMap, ImageEstimator):
 
         Images that the weights were learned from seem less novel than new ones, and are left out.
         `unseen` vouches that there are none, which a model from an older file cannot tell.
+
+        Returns
+        -------
+        The estimator, with their novelties in `readout_.calibration`.
         """
         record, images = self._learned().learned_images, self.open(X)
         if unseen:

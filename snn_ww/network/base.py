@@ -58,6 +58,7 @@ class Layer(Value):
     unit_length = False
     """Whether its output has the length 1, or 0."""
     needs_unit_length = False
+    """Whether its input must have the length 1, which a relay then sees to."""
     reads_values = True
     """False if it listens to its source's spikes directly, so that no relay is needed."""
     can_be_silent = True
@@ -67,6 +68,7 @@ class Layer(Value):
     output = "cells"
     """The role of the population that other layers listen to."""
     has_poisson_form = False
+    """Whether it can run with `coding="poisson"`."""
     clocked = False
     """Whether it belongs to a retinotopic network, whose layers all work in steps of 1 ms."""
 
@@ -85,7 +87,17 @@ class Layer(Value):
         return inputs
 
     def populations(self, inputs: int, coding: str) -> list[Cells]:
-        """Its groups of cells, in the order of the signal."""
+        """Its groups of cells, in the order of the signal.
+
+        Parameters
+        ----------
+        inputs : the number of its input cells.
+        coding : "latency", "poisson" or "regular".
+
+        Returns
+        -------
+        A `Cells` from `snn_ww.network.base` for each group, with its role, its size and its timing.
+        """
         return [Cells("cells", self.width(inputs), at_arrival=coding == "poisson")]
 
     def fan_in(self) -> int | np.ndarray:

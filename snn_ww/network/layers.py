@@ -92,7 +92,8 @@ class KohonenMap(Competing):
 
     Parameters
     ----------
-    shape : rows and columns. None is a square with a cell for every four training inputs.
+    shape : rows and columns. None is a square with a cell for every four training inputs, of
+        at most 80 x 80, or 60 x 60 in a `SpikingMap`.
     epochs : the passes of `fit` over the inputs.
     rate : its first and last learning rate.
     sigma : the first and last width of the neighbourhood, in cells. None is a third of the longer
@@ -102,6 +103,8 @@ class KohonenMap(Competing):
         spread over about this many.
     weights : as (cells, inputs), row by row, once it is trained.
     seen : the inputs of a stream so far.
+    growth_state : in a map that grows, each cell's `wins` in all, its recent wins as `load`, and
+        the usual distance of the inputs that it wins as `radius`. Training sets it.
     """
 
     shape: bounds.MapShape | None = (30, 30)

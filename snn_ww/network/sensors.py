@@ -142,6 +142,11 @@ class WholeImage(Sensor):
 
 
 class Vectors(WholeImage):
-    """One cell for each column of a table. A row of zeros is an input like any other."""
+    """One cell for each column of a table. A row of zeros is an input like any other.
+
+    Parameters
+    ----------
+    size : the number of columns, which training sets.
+    """
 
     can_be_silent = False

@@ -50,11 +50,14 @@ class Firing(NamedTuple):
 class BestMatches(NamedTuple):
     """The first cells of a map to fire for each input, in order, as (inputs, cells)."""
 
-    cells: np.ndarray  # -1 where the map stays silent
+    cells: np.ndarray
+    """Their flat indices, or -1 where the map stays silent."""
     distances: np.ndarray
+    """From the input to each of them, or infinity where the map stays silent."""
 
     @classmethod
     def join(cls, parts: Iterable["BestMatches"]) -> "BestMatches":
+        """The matches of several batches as one, with their inputs one after another."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -19,11 +19,11 @@ class Answers(NamedTuple):
     """What a map made of some inputs, before its cells' labels are looked up."""
 
     winners: np.ndarray
-    """Each input's map cell, or -1."""
+    """The flat index of each input's winning map cell, or -1 for silence, as (inputs,)."""
     votes: sparse.csr_array
-    """As (inputs, cells). An input that is silent or unknown has none."""
+    """Sparse, as (inputs, cells). A row sums to 1, or to 0 for a silent or unknown input."""
     novelty: np.ndarray
-    """NaN unless links or a false-alarm rate needed it."""
+    """The distance to the winner, as (inputs,), or NaN unless links or `false_alarm` needed it."""
 
 
 class Readout(Value):

@@ -29,7 +29,16 @@ ALL_SILENT = "expected labelled images that make the map fire, got only silent o
 
 
 class CellLabels(Value):
-    """The classes that labelled examples have voted for, cell by cell."""
+    """The classes that labelled examples have voted for, cell by cell.
+
+    Parameters
+    ----------
+    classes : sorted integers or strings, as (classes,).
+    shares : each map cell's shares of the classes, as (cells, classes). A row sums to 1.
+    votes : the votes before they spread along links, in that shape, or None if they do not spread.
+    recruits : the number of cells, at the end of the map, that have joined since it was labelled.
+    before_links : whether links were learned after these labels, which then cannot answer.
+    """
 
     classes: np.ndarray = array("classes", types="iU")
     shares: np.ndarray = array("cells", "classes")  # each row sums to 1
@@ -51,6 +60,13 @@ class CellLabels(Value):
         votes are averaged for each class, and multiplied by any `class_sizes`. Silent examples
         have no vote. The defaults give the labelling of Khacef et al., in which a rare class
         weighs as much as a common one.
+
+        Parameters
+        ----------
+        distances : arrays of shape (examples of a batch, cells), as a model's `distances` yields.
+        labels : each example's class, as (examples,).
+        width : in the unit of the distances.
+        class_sizes : the number of labels of each class in sorted order, to which 10 are added.
         """
         classes, index = np.unique(labels, return_inverse=True)
         log_votes, voters, start = None, np.zeros(len(classes)), 0
@@ -86,6 +102,13 @@ class CellLabels(Value):
         A cell that earlier labels voted for keeps its class, unless these vote for it more.
         Labels that fall mostly on new recruits are for them. Of the other cells they rename only
         one that had no vote, and now gets a whole label's.
+
+        Parameters
+        ----------
+        sheet, links : the map, as a model's `map_`, and its links.
+        label_votes : the examples' votes from `votes_of`, as (examples, cells).
+        labels : each example's class, as (examples,).
+        earlier : the labels to add to, or None.
         """
         heard = np.diff(label_votes.indptr) > 0
         if earlier is None or earlier.votes is None:
@@ -109,7 +132,10 @@ class CellLabels(Value):
         return cls(classes, shares, votes + new)
 
     def with_winners(self, winners: np.ndarray, labels: np.ndarray) -> "CellLabels":
-        """These labels after a vote by each label at its winner. The other cells keep theirs."""
+        """These labels after a vote by each label at its winner. The other cells keep theirs.
+
+        `winners` has each example's map cell, or -1, and `labels` its class.
+        """
         heard = winners >= 0
         classes, votes, index = _widened(self.classes, EARLIER_VOTES * self.shares, labels[heard])
         np.add.at(votes, (winners[heard], index), 1)
@@ -128,22 +154,34 @@ class CellLabels(Value):
         return CellLabels(self.classes, links.spread(sheet, self.votes), self.votes)
 
     def with_recruits(self, parents: np.ndarray) -> "CellLabels":
-        """New cells go by their parents' labels until labels reach them."""
+        """New cells go by their parents' labels until labels reach them.
+
+        `parents` has the index of the parent of each new cell.
+        """
         votes = None if self.votes is None else np.pad(self.votes, ((0, len(parents)), (0, 0)))
         shares = np.vstack([self.shares, self.shares[parents]])
         return CellLabels(self.classes, shares, votes, self.recruits + len(parents))
 
     def of(self, winners: np.ndarray) -> np.ndarray:
-        """Each winner's class. Silence has none: -1 among integers, "" among strings."""
+        """Each winner's class. Silence has none: -1 among integers, "" among strings.
+
+        `winners` holds indices of map cells, or -1, and the result has its shape.
+        """
         return self._classes_or_none(np.append(self.shares.argmax(axis=1), -1)[winners])
 
     def predict(self, votes: sparse.csr_array) -> np.ndarray:
-        """The class that each input's voting cells favour, or none if it has no vote."""
+        """The class that each input's voting cells favour, or none if it has no vote.
+
+        `votes` has the shape (inputs, cells), as in `Answers`, and the result (inputs,).
+        """
         favourites = (votes @ self.shares).argmax(axis=1)
         return self._classes_or_none(np.where(np.diff(votes.indptr) > 0, favourites, -1))
 
     def predict_proba(self, votes: sparse.csr_array) -> np.ndarray:
-        """The shares of each input's voting cells. No vote gives every class the same."""
+        """The shares of each input's voting cells. No vote gives every class the same.
+
+        `votes` has the shape (inputs, cells), as in `Answers`, and the result (inputs, classes).
+        """
         voted = np.diff(votes.indptr)[:, None] > 0
         return np.where(voted, votes @ self.shares, 1 / len(self.classes))
 

@@ -35,6 +35,11 @@ def votes_of(matches: BestMatches, cells: int) -> sparse.csr_array:
 
     All but the last of the best matches vote. The earlier a cell fires than the last one, the more
     its vote counts.
+
+    Parameters
+    ----------
+    matches : each input's first cells to fire, as from a model's `best_matches`.
+    cells : the number of map cells.
     """
     heard = matches.cells[:, 0] >= 0
     distances = np.where(heard[:, None], matches.distances, 0)
@@ -47,8 +52,17 @@ def votes_of(matches: BestMatches, cells: int) -> sparse.csr_array:
 
 
 class Links(Value):
-    """A link grows by the product of its two cells' votes, whenever both are among the first
-    `voters` to fire. Each cell is linked to itself as well."""
+    """Lateral links between map cells, along which labels spread.
+
+    A link grows by the product of its two cells' votes, whenever both are among the first `voters`
+    to fire. Each cell is linked to itself as well.
+
+    Parameters
+    ----------
+    voters : the number of cells that vote for an input.
+    pairs : the two cells of each link, the lower index first, as (links, 2).
+    strength : each link's sum of those products, as (links,).
+    """
 
     voters: Annotated[int, Field(ge=2)]
     pairs: np.ndarray = array("links", "ends", types="i", least=0)  # the lower cell first
@@ -64,7 +78,10 @@ class Links(Value):
         expect((self.pairs < lengths["cells"]).all(), "links between map cells", "others")
 
     def with_inputs(self, matches: BestMatches, cells: int, kept: float = 1.0) -> "Links":
-        """These links at `kept` times their strength, and those that further inputs make."""
+        """These links at `kept` times their strength, and those that further inputs make.
+
+        `matches` has their first `voters` + 1 cells, and `cells` is the number of map cells.
+        """
         votes = votes_of(matches, cells)
         grown = (kept * self._matrix(votes.shape[1]) + sparse.triu(votes.T @ votes)).tocoo()
         return Links(self.voters, np.column_stack(grown.coords).astype(np.int64), grown.data)
@@ -74,6 +91,8 @@ class Links(Value):
 
         A cell settles at the weighted mean of its own votes and its partners' shares. Then each
         class is scaled so that the inputs hear as much of it as the labels said.
+
+        `sheet` is a model's `map_`. `votes` and the result have the shape (cells, classes).
         """
         system = sparse.diags_array(votes.sum(axis=1)) + PULL * self._laplacian(sheet)
         jacobi = sparse.diags_array(1 / system.diagonal())
@@ -88,6 +107,9 @@ class Links(Value):
 
         Classes are taken to vary smoothly over the links. Each choice is the one that lowers the
         variance at all inputs most, among the inputs that are most typical of their winners.
+
+        `sheet` is a model's `map_`, and `matches` has each input's first `voters` + 1 cells. The
+        result holds the positions of `count` of those inputs.
         """
         heard = np.flatnonzero(matches.cells[:, 0] >= 0)
         if not 1 <= count <= len(heard):

@@ -12,7 +12,13 @@ HELD_OUT = 2000
 
 
 class Calibration(Value):
-    """The novelty of familiar inputs that the model has not learned from."""
+    """The novelty of familiar inputs that the model has not learned from.
+
+    Parameters
+    ----------
+    novelties : their distances to the nearest map cell, ascending, as (inputs,).
+    coding : the coding in which those were measured, and for which alone they hold.
+    """
 
     novelties: np.ndarray = array("familiar inputs")  # ascending
     coding: str = "latency"
@@ -25,6 +31,8 @@ class Calibration(Value):
         """The novelty that a further familiar input exceeds with a chance of at most that.
 
         Among n + 1 like inputs each is as likely as any to be one of the k most novel.
+
+        It raises ValueError if there are too few novelties for so low a `false_alarm` rate.
         """
         beyond = floor(false_alarm * (len(self.novelties) + 1) + 1e-9)
         if not beyond:

@@ -16,6 +16,7 @@ class LayerSpikes:
     times: np.ndarray
     """Seconds. In the latency circuit they include the offset within the time step."""
     neurons: np.ndarray
+    """The index of the cell that fired each spike."""
     steps: np.ndarray
     """The time step of each spike."""
     size: int
@@ -48,10 +49,13 @@ class Voltages:
     """Membrane potentials at the end of each step in which a layer is at work."""
 
     times: np.ndarray
+    """The time of each sample, in seconds."""
     values: np.ndarray
     """As (times, cells), in `unit`."""
     cells: np.ndarray
+    """The indices of the sampled cells."""
     threshold: float
+    """The potential at which a cell fires, in `unit`."""
     unit: str
     """Millivolts ("mV"), or none ("") in the latency circuit."""
 
@@ -62,15 +66,17 @@ class Recording(Mapping[str, LayerSpikes]):
 
     spikes: dict[str, LayerSpikes]
     voltages: dict[str, Voltages]
+    """The membrane potentials of each layer that was sampled, by its name."""
     images: np.ndarray
     """As the network saw them. Each of a `SpikingSOM`'s vectors is one row of pixels."""
     image_times: np.ndarray
-    """The start of each image, and the end of the last."""
+    """The start of each image, and the end of the last, in seconds."""
     readout_times: np.ndarray
-    """For each image, the end of its last fixation."""
+    """For each image, the end of its last fixation, in seconds."""
     fixation_times: np.ndarray
+    """The start of each fixation, in seconds."""
     fixation_pixels: np.ndarray
-    """The (row, column) that each fixation looks at."""
+    """The (row, column) that each fixation looks at, as (fixations, 2)."""
     winners: np.ndarray
     """Each image's map cell, or -1."""
     cycle: float
@@ -80,7 +86,9 @@ class Recording(Mapping[str, LayerSpikes]):
     per_image: tuple[str, ...]
     """The layers that fire once an image, after its last fixation."""
     window: int
+    """The side of the largest window in pixels, or 0 if no layer scans the image."""
     dt: float
+    """The time step, in seconds."""
     coding: str
     backend: str
     retinotopic: bool

@@ -53,7 +53,14 @@ VALUE = "(full_scale_pre * (1 - (beat_post % n_post + offset_pre) / n_post))"
 
 
 class Built(NamedTuple):
-    """A layer in Brian2: the group that others listen to, and all of its objects."""
+    """A layer in Brian2: the group that others listen to, and all of its objects.
+
+    Parameters
+    ----------
+    cells : the group whose spikes carry the layer's values.
+    objects : all that must be in the Brian2 network for it, `cells` included.
+    interneurons : those of a competition.
+    """
 
     cells: b2.NeuronGroup
     objects: list[b2.BrianObject]
@@ -79,7 +86,17 @@ class Context(NamedTuple):
 
 @singledispatch
 def build(layer: Layer, context: Context) -> Built:
-    """A layer's Brian2 objects. Register a function for each new kind; see `holding_cells`."""
+    """A layer's Brian2 objects. Register a function for each new kind; see `holding_cells`.
+
+    Parameters
+    ----------
+    layer : the trained layer. The function's annotation of it says which kind it is for.
+    context : its source, its timing, and any equation that the user gave for it.
+
+    Returns
+    -------
+    A `Built`, whose objects include the synapses from `context.source.cells`.
+    """
     raise no_function(layer, "brian.holding.build")
 
 
@@ -95,9 +112,16 @@ def holding_cells(
 
     Parameters
     ----------
+    name : of the group of cells in the Brian2 network, which should be the layer's.
+    count : the number of cells.
+    context : the one that `build` was given.
     model : Brian2 equations that define `drive`, from 0 to 1.
     forget : the variables that return to 0 when the cells are released.
     length : fire instead the square root of each cell's share of all drives, times this.
+
+    Returns
+    -------
+    A `Built` with the cells and any normaliser. Add the synapses onto them to its `objects`.
     """
     return _holding_cells(name, count, context, model, forget, length, fills=False)
 

@@ -14,6 +14,10 @@ def levels(layer: Layer, x: np.ndarray, starts: np.ndarray | None) -> np.ndarray
 
     The arguments are those of `rate.values`; `x` is what the input spikes carry after any noise.
     A cell at the level y fires at the fraction 1 - y of its phase, and one at 0 stays silent.
+
+    Returns
+    -------
+    Levels from 0 to 1, as (rows, cells), or as (images, cells) if the layer is `per_image`.
     """
     raise no_function(layer, "event.holding.levels")
 
