@@ -19,7 +19,8 @@ from snn_ww.support.files import atomic, write_csv, write_json
 
 ROOT = Path(__file__).parents[2]
 FIGURES, MODELS = ROOT / "figures", ROOT / "models"
-MODEL = MODELS / "mnist.npz"
+MODEL = ROOT / "simulations" / "mnist.npz"
+"""A `paper` model that never changes, so that the experiments on it give the same figures."""
 
 ON_DIGITS: dict[str, Any] = {"data": "mnist", "validate": False, "model": MODEL}
 """The options of a script that shows digits to a trained model, with their defaults."""

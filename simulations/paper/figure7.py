@@ -1,4 +1,4 @@
-"""Figure 7: the classes on the map of models/mnist.npz, and the errors of such maps."""
+"""Figure 7: the classes on the map of simulations/mnist.npz, and the errors of such maps."""
 
 import _checkout  # noqa: F401
 

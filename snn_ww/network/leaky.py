@@ -311,7 +311,7 @@ class SpikingMap(Leaky, KohonenMap):
     """
 
     gain: Strength = 1.4
-    inhibition: bounds.Inhibition = 0.35
+    inhibition: bounds.Inhibition = 0.42
     reset: Annotated[float, Field(ge=-100, lt=1)] = 0.5
     tau: TimeConstant = 0.1
 
