@@ -68,7 +68,7 @@ def test_the_other_examples_run(run_page, page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["docs/divergent.md", "docs/novelty.md"])
+@pytest.mark.parametrize("page", ["docs/cortex.md", "docs/divergent.md", "docs/novelty.md"])
 def test_the_examples_with_few_labels_classify(run_page, page):
     names = run_page(page)
     model, data = names["model"], names["data"]

@@ -70,3 +70,17 @@ def rows(setup):
     yield row("poisson: fit, an image and epoch", seconds, "train_batch_32")
     seconds = timed(poisson.winners, test[:2000])[0] / 2000
     yield row("poisson: predict an image", seconds, "train_batch_32")
+
+
+def cortex_rows(setup):
+    """A whole training of `cortex`, between two timings of BindsNET."""
+    train = load_dataset(setup.data).train_images
+    with TemporaryDirectory() as folder:
+        np.save(images := f"{folder}/images.npy", train[:300])
+        before = setup.peer("bindsnet_peer.py", images)
+        metrics = job("--data", setup.data, "--preset", "cortex")
+        rounds = before, setup.peer("bindsnet_peer.py", images)
+    theirs = min(timings["train_batch_32"] for timings in rounds) / 1000 * len(train)
+    seconds = metrics["step_seconds"]["learn"]
+    times = {"seconds": seconds, "bindsnet_seconds": theirs, "share_of_a_pass": seconds / theirs}
+    yield times | {name: metrics[name] for name in ("megabytes", "accuracy")}

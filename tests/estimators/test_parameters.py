@@ -22,7 +22,7 @@ PRESETS = (
 )
 RELEASED = [
     path
-    for pattern in ("models/*.npz", "tests/fixtures/version-*.npz")
+    for pattern in ("models/sample-*.npz", "simulations/*.npz", "tests/fixtures/version-[12]-*.npz")
     for path in sorted(Path(__file__).parents[2].glob(pattern))
     if "answers" not in path.name
 ]
