@@ -15,7 +15,7 @@ from snn_ww.evaluation import labels_of
 
 MILLISECONDS = (10, 15, 20, 30, 50, 100, 200)
 LEVELS = {
-    "jitter": (0, 0.002, 0.005, 0.01),
+    "jitter": (0, 0.002, 0.005, 0.01, 0.02, 0.03),
     "spike_loss": (0, 0.1, 0.2, 0.3, 0.4, 0.5),
     "mismatch": (0, 0.1, 0.2, 0.3, 0.5),
     "weight_bits": (2, 3, 4, 6, 8),
@@ -76,4 +76,6 @@ def main(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    run(__file__, main, data="mnist", validate=False, model=SHIPPED, seeds=3, out=FIGURES / "cortex")
+    run(
+        __file__, main, data="mnist", validate=False, model=SHIPPED, seeds=3, out=FIGURES / "cortex"
+    )

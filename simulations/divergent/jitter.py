@@ -37,4 +37,6 @@ def main(bench: Bench, preset: str = "divergent", images: int = 10_000) -> None:
 
 
 if __name__ == "__main__":
-    run(__file__, main, data="mnist", validate=False, model=None, seeds=3, out=FIGURES / "divergent")
+    run(
+        __file__, main, data="mnist", validate=False, model=None, seeds=3, out=FIGURES / "divergent"
+    )

@@ -36,7 +36,7 @@ class Simulation:
     fixation_time: Presentation = 0.12
     map_time: Presentation = 0.3
     duration: Presentation = 0.1
-    jitter: Annotated[float, Field(ge=0, le=PHASE)] = 0.0
+    jitter: Annotated[float, Field(ge=0, le=0.03)] = 0.0
     inhibition_delay: Annotated[float, Field(ge=0, le=0.9 * PHASE)] = 0.0
     leak: Annotated[float, Field(ge=0, le=200)] = 0.0
     spike_loss: Annotated[float, Field(ge=0, le=1)] = 0.0
@@ -87,6 +87,8 @@ class Simulation:
                 )
             if self.perturbations() and self.backend == "rate":
                 raise ValueError(f"{self.perturbations()[0]} needs a spiking backend, got 'rate'")
+        elif self.jitter > PHASE:
+            raise ValueError(f"jitter must be at most one phase, {PHASE} s, got {self.jitter}")
         elif self.coding == "regular":
             raise ValueError(
                 "coding must be 'latency' or 'poisson' without a retina, got 'regular'"

@@ -32,7 +32,9 @@ def test_a_version_1_vector_model(answers):
     np.testing.assert_array_equal(model.predict(answers["vectors"]), answers["vector_classes"])
 
 
-@pytest.mark.parametrize(("name", "least"), [("mnist", 0.96), ("sample-brian2", 0.9)])
+@pytest.mark.parametrize(
+    ("name", "least"), [("mnist-cortex", 0.97), ("mnist", 0.96), ("sample-brian2", 0.9)]
+)
 def test_the_shipped_models_classify(sample, name, least):
     assert load(MODELS / f"{name}.npz").score(sample.test_images, sample.test_labels) > least
 
@@ -40,7 +42,8 @@ def test_the_shipped_models_classify(sample, name, least):
 def test_the_shipped_model_reads_a_drawing():
     drawing = Image.new("RGB", (640, 480), "white")
     ImageDraw.Draw(drawing).line([(350, 60), (520, 60), (420, 330)], fill="navy", width=14)
-    assert load(MODELS / "mnist.npz").predict(drawing).tolist() == [7]
+    for name in ("mnist.npz", "mnist-cortex.npz"):
+        assert load(MODELS / name).predict(drawing).tolist() == [7]
 
 
 @pytest.mark.parametrize("name", ["divergent", "continual"])
@@ -65,3 +68,12 @@ def test_a_version_2_model_whose_parameters_were_changed_after_training(answers,
             np.testing.assert_allclose(found, file[name], atol=1e-6)
     opened.partial_fit(x).save(tmp_path / "further.npz")
     assert load(tmp_path / "further.npz").network_ == opened.network_
+
+
+@pytest.mark.parametrize("name", ["cortex", "divergent", "stream"])
+def test_a_version_3_model(answers, sample, name):
+    model, images = load(FIXTURES / f"version-3-{name}.npz"), answers["images"]
+    with np.load(FIXTURES / "version-3-answers.npz") as file:
+        np.testing.assert_allclose(model.predict_proba(images), file[f"{name}_shares"], atol=1e-3)
+        assert model.partial_fit(images).network_.last.seen == file[f"{name}_seen"] + len(images)
+    assert model.has_learned(sample.train_images[[0, 4000]]).tolist() == [True, False]
