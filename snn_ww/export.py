@@ -7,9 +7,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from snn_ww.interchange import nir_module
 from snn_ww.learning.history import WeightHistory
 from snn_ww.recording import Recording
+from snn_ww.storage.nir_graph import nir_module
 from snn_ww.support.files import PathLike, atomic, file_format
 from snn_ww.support.parallel import slices
 

@@ -11,11 +11,11 @@ from snn_ww.data import Images
 from snn_ww.data.fingerprints import Fingerprints, fingerprints
 from snn_ww.estimators.encoder import ImageEstimator
 from snn_ww.estimators.training import TrainedMap
-from snn_ww.interchange import layers_to_map, to_nir
 from snn_ww.network.activity import Activity, Request
 from snn_ww.network.leaky import most_spikes
 from snn_ww.readout.novelty import needed
 from snn_ww.storage.learned import Learned
+from snn_ww.storage.nir_graph import layers_to_map, to_nir
 from snn_ww.support.values import expect
 
 

@@ -18,7 +18,7 @@ from snn_ww.network import Network
 from snn_ww.network.activity import Request
 from snn_ww.network.leaky import Columns, Places, Retina, SlowCells, SpikingMap
 
-ROOT, DT = Path(__file__).parents[1], 1e-3
+ROOT, DT = Path(__file__).parents[2], 1e-3
 SHIPPED = ROOT / "models" / "mnist-cortex.npz"
 
 
