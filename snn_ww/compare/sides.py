@@ -108,7 +108,7 @@ class Side:
                 start = perf_counter()
         if timed is observed:
             return done
-        return {a.layer.name: a for a in self.network.traverse(self.run.backend, images, observed)}
+        return self.network.activities(self.run.backend, images, observed)
 
     def _count_spikes(self, done: dict[str, Activity]) -> None:
         for group in self.groups:

@@ -186,8 +186,7 @@ def _batch_size(lesson: Lesson) -> int:
 
 def _sources(layer: Clocked, network: Network, run: Run, images: np.ndarray) -> list[Activity]:
     """The activity of a layer's inputs, with their counts."""
-    found = network.traverse(run.backend, images, dict.fromkeys(layer.inputs, VALUES))
-    done = {activity.layer.name: activity for activity in found}
+    done = network.activities(run.backend, images, dict.fromkeys(layer.inputs, VALUES))
     return [done[name] for name in layer.inputs]
 
 

@@ -41,8 +41,7 @@ def stream_layers(
 
     requests = {layer.name: QUIET for layer in chosen}
     with single_products():
-        activities = network.traverse(lesson.run.backend, batch, requests, teacher)
-        done = {activity.layer.name: activity for activity in activities}
+        done = network.activities(lesson.run.backend, batch, requests, teacher)
     return network, done
 
 

@@ -178,6 +178,16 @@ class Network(Value):
             done[layer.name] = layer.respond(wired, sources, request)._replace(layer=layer)
             yield done[layer.name]
 
+    def activities(
+        self,
+        backend: Backend,
+        x: np.ndarray,
+        requests: Mapping[str, Request],
+        teacher: Teacher | None = None,
+    ) -> dict[str, Activity]:
+        """All that `traverse` yields, by the name of each layer."""
+        return {a.layer.name: a for a in self.traverse(backend, x, requests, teacher)}
+
     def activity(self, backend: Backend, x: np.ndarray, name: str, request: Request) -> Activity:
         """The activity of the layer `name`, with the parts that `request` asks for.
 
@@ -192,7 +202,7 @@ class Network(Value):
         The backend and the inputs `x` are as in `traverse`. The layers must all work at each
         fixation, or all once an image.
         """
-        done = {a.layer.name: a for a in self.traverse(backend, x, dict.fromkeys(names, VALUES))}
+        done = self.activities(backend, x, dict.fromkeys(names, VALUES))
         return joined([done[name] for name in names])
 
     @cached_property

@@ -29,7 +29,7 @@ def observe(
         for layer in network
     }
     requests[network.last.name] = requests[network.last.name]._replace(matches=matches)
-    return {activity.layer.name: activity for activity in network.traverse(backend, x, requests)}
+    return network.activities(backend, x, requests)
 
 
 def record(

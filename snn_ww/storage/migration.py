@@ -1,4 +1,4 @@
-"""Files of format versions 1 and 2, which held an encoder and a map in place of a network."""
+"""Older files. Versions 1 and 2 held an encoder and a map in place of a network."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,6 +15,9 @@ from snn_ww.network.weights import Growth, PlaceFields
 from snn_ww.readout import Calibration, CellLabels, Links, Readout
 from snn_ww.storage.learned import Learned
 from snn_ww.support.values import plain
+
+ADDED_IN_4: set[str] = set()
+"""The fields that a file of version 3 lacks. Their defaults are what such a model did."""
 
 
 def from_version_2(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Learned:

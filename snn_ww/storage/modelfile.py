@@ -12,11 +12,11 @@ from numpy.lib.npyio import NpzFile
 
 from snn_ww.network import Layer, layers
 from snn_ww.storage.learned import Learned
-from snn_ww.storage.migration import from_version_2
+from snn_ww.storage.migration import ADDED_IN_4, from_version_2
 from snn_ww.support.files import PathLike, atomic
 from snn_ww.support.values import KINDS, Count, Value, expect
 
-FORMAT, VERSION = "snn_ww model", 3
+FORMAT, VERSION = "snn_ww model", 4
 
 
 class Checkpoint(Value):
@@ -99,8 +99,8 @@ def read(path: PathLike) -> ModelFile:
                 learned = from_version_2(header, archive)
                 unfinished = unfinished and {"kind": "Checkpoint"} | unfinished
             else:
-                learned = _decoded(header | {"kind": "Learned"}, archive)
-            content = ModelFile(estimator, learned, _decoded(unfinished, archive))
+                learned = _decoded(header | {"kind": "Learned"}, archive, version)
+            content = ModelFile(estimator, learned, _decoded(unfinished, archive, version))
             content.check({})
             return content
 
@@ -118,15 +118,15 @@ def refusing_damage(path: PathLike) -> Iterator[None]:
         raise ValueError(f"{path} is damaged, or is not a model file: {error}") from error
 
 
-def _decoded(value: Any, arrays: NpzFile) -> Any:
+def _decoded(value: Any, arrays: NpzFile, version: int) -> Any:
     """Only classes that this program has defined are made. A file can import or run nothing."""
     if isinstance(value, list):
-        return tuple(_decoded(each, arrays) for each in value)
+        return tuple(_decoded(each, arrays, version) for each in value)
     if not isinstance(value, dict):
         return value
     if value.keys() == {"array"}:
         return arrays[value["array"]]
-    parts = {name: _decoded(part, arrays) for name, part in value.items()}
+    parts = {name: _decoded(part, arrays, version) for name, part in value.items()}
     if (kind := parts.pop("kind", None)) is None:
         return parts
     if kind not in KINDS:
@@ -135,5 +135,6 @@ def _decoded(value: Any, arrays: NpzFile) -> Any:
             f"expected the class {name} to be defined before the model is loaded"
         )
     for declared in fields(KINDS[kind]):
-        expect(declared.name in parts, declared.name, "none")
+        is_later = version < 4 and declared.name in ADDED_IN_4
+        expect(declared.name in parts or is_later, declared.name, "none")
     return KINDS[kind](**parts)

@@ -150,7 +150,7 @@ def test_every_array_is_needed_in_its_shape(path):
         ("estimator", lambda kind: "Pipeline", "got 'Pipeline'"),
         ("parameters/dt", lambda dt: -1, "dt must be"),
         ("format", lambda name: "other", "got 'other'"),
-        ("version", lambda version: 4, "newer snn_ww: expected format version 3 or lower, got 4"),
+        ("version", lambda version: 5, "newer snn_ww: expected format version 4 or lower, got 5"),
     ],
 )
 def test_impossible_content_is_refused(path, key, change, cause):
