@@ -16,7 +16,15 @@ from snn_ww.readout import Calibration, CellLabels, Links, Readout
 from snn_ww.storage.learned import Learned
 from snn_ww.support.values import plain
 
-ADDED_IN_4: set[str] = set()
+ADDED_IN_4 = {
+    "path",
+    "neuron",
+    "rule",
+    "input_gain",
+    "thresholds",
+    "delay_range",
+    "learned_weights",
+}
 """The fields that a file of version 3 lacks. Their defaults are what such a model did."""
 
 
