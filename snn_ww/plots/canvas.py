@@ -1,38 +1,63 @@
 """What all plots share: their figures, their colours, and saving them."""
 
 import sys
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 import numpy as np
+from matplotlib import rcParamsDefault
 from matplotlib.animation import Animation
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from snn_ww.plots import style
+from snn_ww.plots.fitting import any_script as any_script
 from snn_ww.support.files import PathLike, atomic, file_format
 
 DPI = 150
-FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
-BLUE, GREEN, ORANGE, PURPLE, RED = "#1f6fb2", "#13876b", "#d9730d", "#7146a8", "#c62f3e"
-GREY, SLATE = "#b9bec6", "#4a5563"
-COLOURS = (BLUE, ORANGE, GREEN, PURPLE, RED, SLATE)
-"""For several series in one panel, in this order."""
+"""Of a saved picture, unless the user has chosen a resolution."""
 
-INK: dict[str, Any] = {"cmap": "gray_r", "vmin": 0, "vmax": 1}
+FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
+
+UPRIGHT: dict[str, Any] = {"origin": "upper", "aspect": "equal"}
+"""The first row of a picture or a map is its top, whatever the settings say."""
+
+INK: dict[str, Any] = UPRIGHT | {"cmap": "gray_r", "vmin": 0, "vmax": 1}
 """Images and features are drawn as ink on paper: 1 is black."""
 
 
+def __getattr__(name: str) -> Any:
+    """`canvas.BLUE`, `canvas.COLOURS` and the other colours of `style.palette`, as they are now.
+
+    A colour that is imported by name keeps the value that it had then.
+    """
+    try:
+        return style.palette()[name]
+    except KeyError:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}") from None
+
+
 def figure_or_new(figure: Figure | None, width: float, height: float) -> Figure:
-    """A new figure belongs to pyplot only in a program that uses pyplot, and so can be shown."""
-    if figure is not None:
-        return figure
-    make = getattr(sys.modules.get("matplotlib.pyplot"), "figure", Figure)
-    return make(figsize=(width, height), layout="constrained")
+    """The given figure, or a new one of the user's `figure.figsize`, or else of these inches.
+
+    A new figure belongs to pyplot only in a program that uses pyplot, and so can be shown.
+    """
+    if figure is None:
+        make = getattr(sys.modules.get("matplotlib.pyplot"), "figure", Figure)
+        size = (width, height) if style.untouched("figure.figsize") else None
+        return make(figsize=size, layout="constrained")
+    whole = whole_figure(figure)
+    if whole.get_layout_engine() is None and not whole.axes:
+        whole.set_layout_engine("constrained")
+    return figure
+
+
+def lengthen(figure: Figure, lines: float) -> None:
+    """Make a new figure at least so many times as high as the font size."""
+    figure.set_figheight(max(figure.get_figheight(), lines * style.font() / 72))
 
 
 def axes_or_new(ax: Axes | None, width: float = 5.6, height: float = 4.4) -> Axes:
@@ -45,18 +70,14 @@ def save(figure: Figure | Axes | Animation, path: PathLike, overwrite: bool = Fa
     with atomic(path, overwrite) as file:
         if isinstance(figure, Animation):
             with TemporaryDirectory() as folder:  # Matplotlib writes animations only by name
-                figure.save(film := Path(folder, "film.gif"), writer="pillow", dpi=100)
+                figure.save(film := Path(folder, "film.gif"), writer="pillow")
                 file.write(film.read_bytes())
         else:
-            whole_figure(figure).savefig(file, format=suffix[1:], dpi=DPI)
-
-
-@contextmanager
-def any_script() -> Iterator[None]:
-    """Draw without warnings about the many scripts that Matplotlib's font lacks."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        yield
+            whole = whole_figure(figure)
+            chosen = (
+                not style.untouched("savefig.dpi") or whole.dpi != rcParamsDefault["figure.dpi"]
+            )
+            whole.savefig(file, format=suffix[1:], dpi=None if chosen else DPI)
 
 
 def whole_figure(drawn: Figure | Axes) -> Figure:
@@ -72,16 +93,17 @@ def close(figure: Figure) -> None:
 def sheet_axes(ax: Axes, title: str) -> Axes:
     """Label axes whose coordinates are the map's columns and rows."""
     ax.set(title=title, xlabel="map column", ylabel="map row")
+    ax.grid(False)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
     return ax
 
 
 def show_sheet(
-    ax: Axes, values: np.ndarray, title: str, scale: str, ticks: Any = None, **style: Any
+    ax: Axes, values: np.ndarray, title: str, scale: str, ticks: Any = None, **options: Any
 ) -> Axes:
     """One colour for each map cell, with a colour bar named `scale`."""
-    image = ax.imshow(values, interpolation="nearest", **style)
+    image = ax.imshow(values, **UPRIGHT, interpolation="nearest", **options)
     ax.figure.colorbar(image, ax=ax, label=scale, ticks=ticks)
     return sheet_axes(ax, title)
 
@@ -90,14 +112,14 @@ def show_tiles(ax: Axes, tiles: np.ndarray, title: str) -> Axes:
     """One picture for each row and column of the map, of ink or in colour."""
     rows, columns, height, width = tiles.shape[:4]
     extent = (-0.5, columns - 0.5, rows - 0.5, -0.5)
-    ax.imshow(mosaic(tiles), extent=extent, aspect=height / width, **INK)
+    ax.imshow(mosaic(tiles), extent=extent, **INK | {"aspect": height / width})
     return sheet_axes(ax, title)
 
 
 def show_image(ax: Axes, image: np.ndarray) -> Axes:
     ax.imshow(image, **INK)
     ax.set(xticks=[], yticks=[])
-    ax.spines[:].set_color(GREY)
+    ax.spines[:].set(color=style.palette()["GREY"], visible=True)
     return ax
 
 
