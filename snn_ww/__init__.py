@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from snn_ww.data import load_dataset, read_images
+    from snn_ww.equations.models import Neuron, Rule
     from snn_ww.estimators import SpikingSOM, WhatWhereEncoder, WhatWhereSOM, load
     from snn_ww.learning.history import WeightHistory
 
 __all__ = [
+    "Neuron",
+    "Rule",
     "SpikingSOM",
     "WeightHistory",
     "WhatWhereEncoder",
@@ -19,6 +22,7 @@ __all__ = [
 ]
 
 _MODULES = {"load_dataset": "data", "read_images": "data", "WeightHistory": "learning.history"}
+_MODULES |= dict.fromkeys(["Neuron", "Rule"], "equations.models")
 
 
 def __getattr__(name: str) -> Any:

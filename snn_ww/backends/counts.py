@@ -25,14 +25,18 @@ _with_bits = derived(Wiring.with_bits)
 class Variation(NamedTuple):
     """How the cells of a layer differ from each other, and its inhibition from step to step."""
 
-    decay: np.ndarray
-    """The share of its potential that each cell keeps in a step, as (columns, cells)."""
-    threshold: np.ndarray
-    """Of that shape. A dead cell's is out of reach. A cell's reset is in proportion to it, since
-    a cell that was reset to above its threshold would never stop firing."""
+    pace: np.ndarray
+    """How fast each cell's time runs, as (columns, cells). It divides all its time constants."""
+    strength: np.ndarray
+    """Of that shape, a factor on all of a cell's input. That is as if it divided the threshold,
+    and the reset with it."""
+    alive: np.ndarray
+    """Of that shape, whether the cell can fire."""
     lags: np.ndarray
     """The steps until a spike of an interneuron would arrive, as (images, columns, steps). 0 if it
     would be lost."""
+    current: np.ndarray | None = None
+    """Further input to each cell, in thresholds, as (steps, columns, cells)."""
 
 
 class Coding(SpikingBackend):
@@ -69,22 +73,23 @@ class Coding(SpikingBackend):
         """None if all cells of the layer are alike, and inhibition comes one step late."""
         s, wiring, shape = self.settings, layer.wiring, layer.wiring.shape
         late = wiring.inhibition and (s.jitter or s.spike_loss or s.inhibition_delay)
-        if not (s.mismatch or s.dead_cells or late):
+        if not (s.mismatch or s.dead_cells or late) and wiring.thresholds is None:
             return None
         draws = generator(self.seed, f"mismatch {layer.name}").standard_normal((2, *shape))
         tau, threshold = np.clip(1 + s.mismatch * draws, 0.25, None)
         alive = Damage(None, s.dead_cells, self.seed).alive(layer.name, threshold.size)
-        threshold[~np.isin(np.arange(threshold.size), alive).reshape(shape)] = 1e9
+        alive = np.isin(np.arange(threshold.size), alive).reshape(shape)
+        threshold *= 1 if wiring.thresholds is None else wiring.thresholds
         keys, columns = self._keys(seeds, f"lags {layer.name}"), shape[0] * bool(wiring.inhibition)
         least = 1 + round(s.inhibition_delay / STEP)
         lags = noise.lags(keys, columns, self.steps, least, s.jitter / STEP, s.spike_loss)
-        return Variation(1 - STEP / (wiring.tau * tau), threshold, lags)
+        return Variation(1 / tau, 1 / threshold, alive, lags)
 
     def readout_steps(self, network: Network) -> int:
         return self.steps
 
     def threshold(self, layer: Layer) -> float:
-        return 1.0
+        return layer.wiring.cell.threshold if isinstance(layer, Leaky) else 1.0
 
     def expected_spikes(self, layer: Layer, cells: Cells, steps: int) -> float:
         return steps * min(cells.size / 10, 2 * cells.size**0.35)

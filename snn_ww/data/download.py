@@ -1,7 +1,6 @@
 """Published data sets, downloaded once into the user's cache and checked at every use."""
 
 import hashlib
-import os
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from snn_ww.data.idx import parse_idx, read_content
+from snn_ww.support.files import cache_folder
 
 FILES = (
     "train-images-idx3-ubyte",
@@ -56,15 +56,6 @@ PUBLISHED = {
         ),
     ),
 }
-
-
-def cache_folder() -> Path:
-    """Return the folder for downloads: SNN_WW_CACHE if that is set, or else the user's cache."""
-    if folder := os.environ.get("SNN_WW_CACHE"):
-        return Path(folder).expanduser()
-    import pooch
-
-    return Path(pooch.os_cache("snn-ww"))
 
 
 def fetch(name: str) -> list[np.ndarray]:

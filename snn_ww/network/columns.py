@@ -1,15 +1,18 @@
 """The wiring of leaky cells: columns that share one set of weights, each with its own inputs."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
+from snn_ww.equations.cell import Cell, cell_of
+from snn_ww.equations.models import Neuron
+from snn_ww.equations.program import STEP as STEP
+from snn_ww.network import neurons
+from snn_ww.network.spikes import Spikes
 from snn_ww.support.values import Value
-
-STEP = 1e-3
-"""Seconds in one step. A spike is a cell and a step, and carries nothing else."""
 
 EXCITATION = 1.5
 """What a spike gives its column's interneuron, in thresholds. So one spike makes that fire."""
@@ -30,6 +33,9 @@ class Wiring(Value):
     In each step a cell's potential falls by the share STEP / tau, and gains the weights of that
     step's input spikes. Above 1 the cell fires, and goes to `reset`. If there is `inhibition`,
     each column's interneuron fires in that same step, and takes so much from its cells in the next.
+
+    A `neuron` takes the place of that cell. Its threshold is the least single input that fires it,
+    and all of its input is multiplied by `gain`.
     """
 
     connections: Connections
@@ -37,6 +43,10 @@ class Wiring(Value):
     tau: float
     reset: float = 0.0
     inhibition: float = 0.0
+    neuron: Neuron | None = None
+    gain: float = 1.0
+    thresholds: np.ndarray | None = None  # (cells of a column,), by which their input is divided
+    delays: np.ndarray | None = None  # whole steps, in the shape of the weights
 
     def __post_init__(self) -> None:
         vars(self)["weights"] = np.float32(RESOLUTION) * np.rint(
@@ -48,6 +58,11 @@ class Wiring(Value):
     def shape(self) -> tuple[int, int]:
         """The columns, and the cells of each."""
         return len(self.connections.sources), len(self.weights)
+
+    @cached_property
+    def cell(self) -> Cell:
+        """The dynamics of its cells."""
+        return cell_of(self.neuron or neurons.leaky(self.tau, self.reset))
 
     def with_bits(self, bits: int | None) -> "Wiring":
         """This wiring with each cell's weights as integers of so many bits, times a scale.
@@ -61,6 +76,23 @@ class Wiring(Value):
         unit = np.maximum(np.abs(self.weights).max(axis=1, keepdims=True) / levels, RESOLUTION)
         unit = RESOLUTION * np.ceil(unit / RESOLUTION)
         return replace(self, weights=unit * np.rint(self.weights / unit))
+
+
+class Pairings(NamedTuple):
+    """What a rule sees of a mini-batch: cells of some columns, each with its spikes for one image.
+
+    Every pairing starts from the layer's weights. They are in order of image.
+    """
+
+    connections: Connections
+    weights: np.ndarray  # (cells of a column, synapses)
+    delays: np.ndarray | None
+    inputs: Spikes
+    image: np.ndarray
+    column: np.ndarray
+    cell: np.ndarray
+    h: np.ndarray  # the neighbourhood
+    trains: np.ndarray  # booleans as (pairings, steps)
 
 
 def margin(side: int, columns: int, window: int, stride: int) -> int:

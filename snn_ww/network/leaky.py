@@ -1,7 +1,7 @@
 """The layers of a retinotopic network: leaky cells that see the whole image, in plain spikes."""
 
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import KW_ONLY, field
 from functools import cache, cached_property
 from math import prod
 from typing import Annotated, Any
@@ -11,6 +11,8 @@ from pydantic import Field
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
+from snn_ww.equations.cell import cell_of
+from snn_ww.equations.models import Neuron, Rule
 from snn_ww.network import contrast
 from snn_ww.network.activity import Activity, Backend, Request
 from snn_ww.network.base import Cells, Layer, Names
@@ -21,6 +23,7 @@ from snn_ww.network.spikes import BestMatches, closest
 from snn_ww.network.weights import Population
 from snn_ww.parameters import bounds
 from snn_ww.support import limits
+from snn_ww.support.seeds import generator
 from snn_ww.support.values import Count, Positive, array, expect
 
 __all__ = ["Columns", "Places", "Retina", "SlowCells", "SpikingMap"]
@@ -31,6 +34,7 @@ PEAK_RATE = 200.0
 TimeConstant = Annotated[float, Field(ge=0.005, le=0.1)]
 Strength = Annotated[float, Field(gt=0, le=100)]
 Extent = Annotated[float, Field(gt=0, le=1)]
+Delay = Annotated[float, Field(ge=0, le=0.03)]
 
 
 class Clocked(Layer):
@@ -112,9 +116,57 @@ class Retina(Clocked, Sensor):
 
 
 class Leaky(Clocked):
-    """Leaky cells that rest at 0 and fire above 1. Every backend simulates their `wiring`."""
+    """Leaky cells that rest at 0 and fire above 1. Every backend simulates their `wiring`.
+
+    Parameters
+    ----------
+    neuron : a `Neuron` in place of the leaky cell. The layer's `tau` and `reset` then only describe
+        the cell against which its input is calibrated.
+    rule : a `Rule` in place of the layer's own.
+    delay_range : the shortest and longest delay of its input synapses, in seconds. Each synapse
+        keeps a whole number of milliseconds, drawn evenly from that range.
+    input_gain : the factor on the input of a `neuron`, which training calibrates.
+    thresholds : of each cell of a column, relative to the neuron's, which homeostasis sets.
+    """
+
+    _: KW_ONLY
+    neuron: Neuron | None = None
+    rule: Rule | None = None
+    delay_range: tuple[Delay, Delay] = (0.0, 0.0)
+    input_gain: Annotated[float, Field(gt=0)] | None = None
+    thresholds: np.ndarray | None = array("column", least=1e-3, default=None)
 
     has_membranes = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        try:
+            low, high = 1e3 * np.array(self.delay_range)
+            is_whole = np.allclose([low, high], np.rint([low, high])) and low <= high
+            expect(is_whole, "delays in whole milliseconds, the shortest first", self.delay_range)
+            if self.neuron:
+                cell_of(self.neuron)
+            if self.rule:
+                self.rule.check_strings()
+        except ValueError as error:
+            raise ValueError(f"layer {self.name!r}: {error}") from None
+
+    @property
+    def column_cells(self) -> int:
+        """The cells that have weights of their own."""
+        return self.width(0)
+
+    def check(self, lengths: dict[str, int]) -> None:
+        super().check(lengths | {"column": self.column_cells})
+
+    def _wired(self, connections: Connections, weights: np.ndarray, *constants: float) -> Wiring:
+        low, high = (round(seconds / STEP) for seconds in self.delay_range)
+        own: dict[str, Any] = {"neuron": self.neuron, "thresholds": self.thresholds}
+        if high:
+            rng = generator(0, f"delays {self.name}")
+            own["delays"] = rng.integers(low, high + 1, weights.shape, np.int8)
+        gain = self.neuron and self.input_gain
+        return Wiring(connections, weights, *constants, gain=gain or 1.0, **own)
 
     @cached_property
     def wiring(self) -> Wiring:
@@ -168,6 +220,10 @@ class Columns(Leaky):
         return (*(max(side // self.stride, 1) for side in self.input_shape[:2]), self.cells)
 
     @property
+    def column_cells(self) -> int:
+        return self.cells
+
+    @property
     def connections(self) -> Connections:
         return windows(tuple(self.input_shape), self.output_shape[:2], self.window, self.stride)
 
@@ -178,7 +234,9 @@ class Columns(Leaky):
 
     @cached_property
     def wiring(self) -> Wiring:
-        return Wiring(self.connections, self.gain * self.weights, self.tau, 0.0, self.inhibition)
+        return self._wired(
+            self.connections, self.gain * self.weights, self.tau, 0.0, self.inhibition
+        )
 
     def fan_in(self) -> np.ndarray:
         sources = self.connections.sources
@@ -221,6 +279,10 @@ class Places(Leaky):
     def output_shape(self) -> tuple[int, ...]:
         return (self.input_shape[2] * self.grid**2,)
 
+    @property
+    def column_cells(self) -> int:
+        return self.grid**2
+
     def spacing(self, axis: int) -> int:
         """The whole number of columns from one place field to the next, along an axis."""
         return max(round(self.extent * self.input_shape[axis] / self.grid), 1)
@@ -235,7 +297,7 @@ class Places(Leaky):
     @cached_property
     def wiring(self) -> Wiring:
         weights = self.gain * np.kron(self.profile(0), self.profile(1))
-        return Wiring(by_channel(tuple(self.input_shape)), weights, self.tau, self.reset)
+        return self._wired(by_channel(tuple(self.input_shape)), weights, self.tau, self.reset)
 
     def fan_in(self) -> np.ndarray:
         return np.count_nonzero(self.wiring.weights, axis=0).repeat(self.input_shape[2])
@@ -285,7 +347,7 @@ class SlowCells(Leaky):
     @cached_property
     def wiring(self) -> Wiring:
         weights = self.gain * np.vstack([self.weights, -self.weights])
-        return Wiring(all_to_all(prod(self.input_shape)), weights, self.tau)
+        return self._wired(all_to_all(prod(self.input_shape)), weights, self.tau)
 
     def check_sources(self, sources: Sequence[Layer]) -> None:
         maps = [source for source in sources if isinstance(source, SpikingMap)]
@@ -325,7 +387,7 @@ class SpikingMap(Leaky, KohonenMap):
     def wiring(self) -> Wiring:
         signed = opposed(self.weights) * np.float32(self.gain / (self.weights.shape[1] / 2) ** 0.5)
         connections, constants = all_to_all(self.weights.shape[1]), (self.reset, self.inhibition)
-        return Wiring(connections, np.hstack([signed, -signed]), self.tau, *constants)
+        return self._wired(connections, np.hstack([signed, -signed]), self.tau, *constants)
 
     def check_sources(self, sources: Sequence[Layer]) -> None:
         fits = len(sources) == 1 and isinstance(sources[0], SlowCells)

@@ -12,7 +12,14 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from uuid import uuid4
 
+from platformdirs import user_cache_path
+
 PathLike = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    """The folder for what can be had again: SNN_WW_CACHE if that is set, or the user's cache."""
+    return Path(os.environ.get("SNN_WW_CACHE") or user_cache_path("snn-ww")).expanduser()
 
 
 def file_format(path: PathLike, allowed: Sequence[str]) -> str:

@@ -65,20 +65,25 @@ def numpy_target(monkeypatch):
 def step_by_step(wiring, inputs, images, steps, variation):
     """The layer as the docstrings of `Wiring` and `Variation` state it."""
     sources, (columns, cells) = wiring.connections.sources, wiring.shape
-    intact = 1 - STEP / wiring.tau, 1.0, np.ones((images, columns, steps), int)
-    decay, threshold, lags = variation or intact
+    intact = 1.0, 1.0, True, np.ones((images, columns, steps), int), None
+    pace, strength, alive, lags, current = variation or intact
+    delays = np.zeros(wiring.weights.shape, int) if wiring.delays is None else wiring.delays
+    threshold = np.where(alive, 1, np.inf)
     x = np.zeros((images, steps, max(sources.max(), inputs.cell.max(initial=0)) + 2))
     x[inputs.cycle, inputs.time, inputs.cell] = 1
     voltage = np.zeros((images, steps, columns, cells))
     for image in range(images):
         v, due = np.zeros((columns, cells)), np.zeros((steps + 128, columns, 1))
         for step in range(steps):
-            v = v * decay + x[image, step, sources] @ wiring.weights.T - due[step]
+            arriving = x[image, np.maximum(step - delays, 0), sources[:, None]] * (step >= delays)
+            received = (arriving * wiring.weights).sum(axis=2) - due[step]
+            received += 0 if current is None else current[step]
+            v = v * (1 - pace * STEP / wiring.tau) + strength * received
             voltage[image, step] = v
             for column in np.flatnonzero((v > threshold).any(axis=1)):
                 if wiring.inhibition and (lag := int(lags[image, column, step])):
                     due[step + lag, column] += wiring.inhibition
-            v = np.where(v > threshold, wiring.reset * threshold, v)
+            v = np.where(v > threshold, wiring.reset, v)
     fired = voltage > threshold
     return Firing(
         listed(fired.reshape(images, steps, -1)),
@@ -105,7 +110,9 @@ def layers(draw):
     weights = rng.normal(0.15, 0.4, (cells, connections.sources.shape[1]))
     weights *= rng.random(weights.shape) < 0.8
     reset, inhibition = rng.choice([0.0, -8.0, 0.98]), rng.choice([0.0, 0.25, 0.6, 3.0])
-    wiring = Wiring(connections, weights, rng.uniform(0.005, 0.1), float(reset), float(inhibition))
+    constants = round(rng.uniform(0.005, 0.1), 2), float(reset), float(inhibition)
+    delays = rng.integers(0, 4, weights.shape, np.int8) if draw(st.booleans()) else None
+    wiring = Wiring(connections, weights, *constants, delays=delays)
     images, steps = int(rng.integers(1, 4)), int(rng.integers(1, 30))
     density = rng.choice([0, 0.01, 0.1, 0.3, 1], (images, 1, 1))
     inputs = listed(rng.random((images, steps, np.prod(shape))) < density)
@@ -113,8 +120,9 @@ def layers(draw):
     variation = None
     if draw(st.booleans()):
         lags = rng.integers(0, 6, (images, wiring.shape[0] * bool(inhibition), steps), np.int8)
-        decay, threshold = (rng.uniform(*span, wiring.shape) for span in [(0.2, 0.99), (0.25, 2)])
-        variation = Variation(decay, threshold, lags)
+        pace, strength, alive = rng.uniform(0.25, 4, (3, *wiring.shape))
+        current = rng.normal(0, 0.3, (steps, *wiring.shape)) if draw(st.booleans()) else None
+        variation = Variation(pace, strength, alive > 1, lags, current)
     return wiring, inputs, images, steps, variation
 
 
@@ -161,7 +169,7 @@ def test_a_cell_exactly_at_threshold_after_inhibition_stays_silent(name):
 @pytest.mark.parametrize("weight", [0.0, 2.0])
 def test_a_layer_may_lack_all_weights_and_lose_all_inhibition(name, weight):
     wiring = Wiring(all_to_all(2), np.full((3, 2), weight), 0.02, 0.0, 5.0)
-    lost = Variation(np.full((1, 3), 0.9), np.ones((1, 3)), np.zeros((1, 1, 4), np.int8))
+    lost = Variation(*np.ones((3, 1, 3)), np.zeros((1, 1, 4), np.int8))
     layer = wiring, listed(np.ones((1, 4, 2))), 1, 4, lost
     assert len(assert_integrates_step_by_step(name, layer, True).spikes.cell) == 6 * weight
 
@@ -169,7 +177,7 @@ def test_a_layer_may_lack_all_weights_and_lose_all_inhibition(name, weight):
 @pytest.mark.parametrize("name", SPIKING)
 def test_a_cell_with_a_low_threshold_stops_firing_with_its_input(name):
     wiring = Wiring(all_to_all(1), np.ones((1, 1)), 0.1, 0.98)
-    low = Variation(np.full((1, 1), 0.99), np.full((1, 1), 0.7), np.ones((1, 0, 9), np.int8))
+    low = Variation(*np.reshape([1, 1 / 0.7, 1], (3, 1, 1)), np.ones((1, 0, 9), np.int8))
     layer = wiring, listed(np.ones((1, 1, 1))), 1, 9, low
     assert assert_integrates_step_by_step(name, layer, False).spikes.time.tolist() == [0]
 
@@ -300,10 +308,10 @@ def test_mismatch_and_late_inhibition_have_the_stated_sizes(crops):
     wide = WhatWhereSOM.from_preset("cortex", **TINY | {"what_units": (200, 7)}).fit(crops[:20])
     layer = wide.network_["what"]
     assert wide.start_run().backend.variation(layer, KEYS) is None
-    decay, threshold, lags = changed(wide, **DISTURBED).start_run().backend.variation(layer, KEYS)
-    alive = threshold < 100
+    backend = changed(wide, **DISTURBED).start_run().backend
+    pace, strength, alive, lags, _ = backend.variation(layer, KEYS)
     assert alive.mean() == pytest.approx(0.9)
-    for share in (threshold[alive], STEP / (1 - decay) / layer.tau):
+    for share in (1 / strength, 1 / pace):
         assert share.mean() == pytest.approx(1, abs=0.01)
         assert share.std() == pytest.approx(0.1, rel=0.05)
     assert (lags == 0).mean() == pytest.approx(0.1, abs=0.01)

@@ -9,21 +9,28 @@ from typing import Any, NamedTuple
 
 import brian2 as b2
 import numpy as np
+from brian2.equations.equations import DIFFERENTIAL_EQUATION, SingleEquation
 
+from snn_ww.backends.brian import plasticity
 from snn_ww.backends.brian.ports import Cycles, connect_pairs, neurons, table, watch, watch_membrane
 from snn_ww.backends.brian.session import session
 from snn_ww.backends.counts import Variation
+from snn_ww.equations import syntax
+from snn_ww.equations.cell import BOUND, DIVERGES, Cell, cell_of
+from snn_ww.equations.models import Rule
+from snn_ww.equations.translation import quantity
 from snn_ww.network.base import population_name
-from snn_ww.network.columns import EXCITATION, STEP, Wiring
+from snn_ww.network.columns import EXCITATION, STEP, Pairings, Wiring
+from snn_ww.network.neurons import leaky
 from snn_ww.network.spikes import Firing, Spikes
 from snn_ww.parameters.simulation import Simulation
 
-MEMBRANE = "dv/dt = -v / tau : 1"
-OWN_CONSTANTS = "\ntau : second (constant)\ntheta : 1 (constant)"
-
-# Nothing carries into the next image.
-INHIBIT = "v_post -= inhibition * int(t_in_timesteps % period >= lag{})"
-HAS_THIS_LAG = " and lags(((t_in_timesteps - lag) * columns + column) * second) == lag"
+# A neuron may use any name that does not start with "own_". Nothing carries into the next image.
+IN_TIME = "int(t_in_timesteps % own_period >= own_lag{})"
+HAS_THIS_LAG = (
+    " and own_lags(((t_in_timesteps - own_lag) * own_columns + own_column) * second) == own_lag"
+)
+OWN = "own_pace", "own_strength", "own_alive"
 
 RECEIVE, FIRE, EXCITE, ANSWER, TURN = 0, 1, 3, 4, 6
 """The order within a layer's turn, with room for a monitor after each threshold, and its length."""
@@ -61,8 +68,11 @@ class Engine:
             layer = build_layer(name, wiring, [source], steps, variation)
             groups = [group for group in (layer.cells, layer.interneurons) if group is not None]
             monitors = [watch(group) for group in groups]
-            membrane = [watch_membrane(layer.cells, "v")] if trace else []
+            membrane = [watch_membrane(layer.cells, wiring.cell.potential)] if trace else []
             run.run([source, *layer.objects, *monitors, *membrane], steps * images)
+            for variable in wiring.cell.program.variables:
+                if not (np.abs(layer.cells.state(variable, use_units=False)[:]) < BOUND).all():
+                    raise ValueError(f"layer {name!r}: {DIVERGES}")
             spikes, *interneurons = (
                 Spikes(*(part.astype(np.int32) for part in line.spikes(monitor)))
                 for monitor in monitors
@@ -72,6 +82,9 @@ class Engine:
                 interneurons[0] if interneurons else spikes.take(np.arange(0)),
                 line.membrane(membrane[0], steps) if trace else None,
             )
+
+    def adapt(self, name: str, rule: Rule, pairings: Pairings, rate: float) -> np.ndarray:
+        return plasticity.adapt(self.settings, name, rule, pairings, rate)
 
 
 def input_cells(
@@ -97,30 +110,32 @@ def build_layer(
     those of the layers among them.
     """
     (columns, each), clock, order = wiring.shape, sources[0].clock, TURN * turn
-    alike = {"tau": wiring.tau * b2.second, "theta": 1.0}
-    model = (membrane or MEMBRANE) + (OWN_CONSTANTS if variation else "")
-    constants = {"v_reset": float(wiring.reset)} | ({} if variation else alike)
-    cells = _cells(name, columns * each, model, constants, steps, clock, order + FIRE)
-    if variation:
-        cells.tau = clock.dt / (1 - variation.decay.ravel())
-        cells.theta = variation.threshold.ravel()
+    cells = _cells(
+        name, columns * each, wiring.cell, steps, clock, order + FIRE, variation, membrane
+    )
+    for label, gain in wiring.cell.gains(wiring.gain).items():
+        neuron = wiring.cell.neuron
+        target = (label != "_gain" and neuron.inhibitory_input) or neuron.input
+        cells.variables.add_constant(f"own{label}", gain, cells.variables[target].dim)
+    if variation and variation.current is not None:
+        _stimulate(cells, wiring, variation.current, order + RECEIVE)
 
     receiving, first = [], 0
     for index, source in enumerate(sources):
         label = f"{name}_inputs_{index}" if index else f"{name}_inputs"
-        receiving.append(_inputs(label, wiring, source, first, cells))
+        receiving.append(_inputs(label, wiring, source, first, cells, steps))
         first += len(source)
     interneurons, others = None, []
     if wiring.inhibition:
-        label, constants = population_name(name, "inhibition"), {"v_reset": 0.0} | alike
-        interneurons = _cells(label, columns, MEMBRANE, constants, steps, clock, order + ANSWER)
+        label, cell = population_name(name, "inhibition"), cell_of(leaky(wiring.tau))
+        interneurons = _cells(label, columns, cell, steps, clock, order + ANSWER)
         pairs = np.arange(len(cells)), np.arange(len(cells)) // each
         excite = connect_pairs(
             cells, interneurons, pairs, f"v_post += {EXCITATION}", f"{name}_excite"
         )
         excite.pre.order, others = order + EXCITE, [interneurons, excite]
         lags = variation.lags if variation else np.ones(1, int)
-        receiving.append(_inhibit(name, interneurons, cells, wiring.inhibition, lags, steps))
+        receiving.append(_inhibit(name, interneurons, cells, wiring, lags, steps))
     for synapses in receiving:
         synapses.pre.order = order + RECEIVE
     return Built(cells, interneurons, [cells, *receiving, *others])
@@ -129,23 +144,73 @@ def build_layer(
 def _cells(
     name: str,
     count: int,
-    model: str,
-    constants: dict[str, Any],
+    cell: Cell,
     steps: int,
     clock: b2.Clock,
     order: int,
+    variation: Variation | None = None,
+    membrane: str | None = None,
 ) -> b2.NeuronGroup:
     """Cells that fire at their `order` among the synapses, and start each image at rest."""
-    firing = {"threshold": "v > theta", "reset": "v = v_reset * theta"}
-    cells = neurons(count, model, constants, method="euler", clock=clock, name=name, **firing)
+    neuron, model = cell.neuron, b2.Equations(membrane or "\n".join(map(str, cell.neuron.model)))
+    threshold, reset = syntax.expression(neuron.threshold), syntax.statements(neuron.reset)
+    if variation:
+        own = b2.Equations("\n".join(f"{each} : 1 (constant)" for each in OWN))
+        model = b2.Equations([_paced(each) for each in model.values()]) + own
+        threshold = f"({threshold}) and own_alive > 0"
+    options: dict[str, Any] = {"threshold": threshold, "reset": syntax.written(reset)}
+    rest = []
+    if neuron.refractory is not None:
+        options["refractory"] = cell.refractory * clock.dt
+        rest = ["lastspike = -10000 * second", "not_refractory = True"]
+    constants = {
+        label: quantity(syntax.expression(text)) for label, text in dict(neuron.constants).items()
+    }
+    cells = neurons(
+        count, model, constants, method=neuron.method, clock=clock, name=name, **options
+    )
     cells.set_event_schedule("spike", when="synapses", order=order)
-    rest = "\n".join(f"{v} *= 0" for v in sorted({"v", *cells.equations.diff_eq_names}))
-    cells.run_regularly(rest, dt=steps * clock.dt, name=f"{name}_rest")
+    for variable in sorted({*cell.program.variables, *model.diff_eq_names}):
+        unit = cells.variables[variable].dim
+        cells.variables.add_constant(f"own_rest_{variable}", cell.rest.get(variable, 0.0), unit)
+        rest.append(f"{variable} = own_rest_{variable}")
+    cells.run_regularly("\n".join(rest), dt=steps * clock.dt, name=f"{name}_rest")
+    for label, values in zip(OWN, variation or (), strict=False):
+        setattr(cells, label, values.ravel().astype(float))
     return cells
 
 
+def _paced(equation: Any) -> Any:
+    if equation.type != DIFFERENTIAL_EQUATION:
+        return equation
+    right = b2.Expression(f"own_pace * ({equation.expr.code})")
+    return SingleEquation(
+        equation.type, equation.varname, equation.dim, expr=right, flags=equation.flags
+    )
+
+
+def _received(wiring: Wiring, cells: b2.NeuronGroup, amount: str, suffix: str = "_post") -> str:
+    """What an `amount` of input, in thresholds and of either sign, does to a cell."""
+    neuron, strength = wiring.cell.neuron, "own_strength * " * ("own_strength" in cells.variables)
+    if not neuron.inhibitory_input:
+        return f"{neuron.input}{suffix} += {strength}own_gain * {amount}"
+    return (
+        f"{neuron.input}{suffix} += {strength}own_gain * clip({amount}, 0, inf)\n"
+        f"{neuron.inhibitory_input}{suffix} -= "
+        f"{strength}own_inhibitory_gain * clip({amount}, -inf, 0)"
+    )
+
+
+def _stimulate(cells: b2.NeuronGroup, wiring: Wiring, current: np.ndarray, order: int) -> None:
+    steps, name = len(current), f"{cells.name}_current"
+    cells.namespace["own_current"] = table(name, current.ravel())
+    amount = f"own_current((t_in_timesteps % {steps} * N + i) * second)"
+    code = _received(wiring, cells, amount, "")
+    cells.run_regularly(code, when="synapses", order=order, name=f"{name}_injection")
+
+
 def _inputs(
-    name: str, wiring: Wiring, source: b2.Group, first: int, cells: b2.NeuronGroup
+    name: str, wiring: Wiring, source: b2.Group, first: int, cells: b2.NeuronGroup, steps: int
 ) -> b2.Synapses:
     """A synapse for each weight that is not 0, from the input cells that start at `first`.
 
@@ -160,10 +225,19 @@ def _inputs(
     present[0, 0] |= not present.any()  # Brian2 cannot connect an empty list
     pre = heard[column, synapse].astype(np.int32).repeat(present.sum(axis=1))
     post = (each * column[:, None] + np.arange(each, dtype=np.int32))[present]
+    w = "weight" if "w" in {*cells.variables, *source.variables} else "w"
     # One delay for all, and weights in their own precision, halve the memory of a synapse.
-    options = {"model": "w : 1 (constant)", "dtype": {"w": np.float32}, "delay": 0 * b2.second}
-    synapses = connect_pairs(source, cells, (pre, post), "v_post += w", name, **options)
-    synapses.w = weights[present]
+    options = {"model": f"{w} : 1 (constant)", "dtype": {w: np.float32}, "delay": 0 * b2.second}
+    amount = w
+    if wiring.delays is not None:
+        options |= {"model": f"{options['model']}\nown_lag : integer (constant)", "delay": None}
+        options["namespace"], amount = {"own_period": steps}, f"{w} * {IN_TIME.format('')}"
+    code = _received(wiring, cells, amount)
+    synapses = connect_pairs(source, cells, (pre, post), code, name, **options)
+    setattr(synapses, w, weights[present])
+    if wiring.delays is not None:
+        synapses.own_lag = lags = wiring.delays.T[synapse][present].astype(int)
+        synapses.delay = lags * cells.clock.dt
     return synapses
 
 
@@ -171,7 +245,7 @@ def _inhibit(
     name: str,
     interneurons: b2.NeuronGroup,
     cells: b2.NeuronGroup,
-    inhibition: float,
+    wiring: Wiring,
     lags: np.ndarray,
     steps: int,
 ) -> b2.Synapses:
@@ -181,19 +255,21 @@ def _inhibit(
     it was fired. That is the first step of its lag, and their `delay` is the rest.
     """
     columns, possible = len(interneurons), np.unique(np.maximum(lags, 1)).astype(int)
-    namespace: dict[str, Any] = {"inhibition": inhibition, "period": steps, "columns": columns}
+    namespace: dict[str, Any] = {"own_period": steps, "own_columns": columns}
+    namespace["own_inhibition"] = wiring.inhibition
     if gated := bool((lags != possible[0]).any()):
-        namespace["lags"] = table(f"{name}_lags", lags.transpose(0, 2, 1).ravel())
+        namespace["own_lags"] = table(f"{name}_lags", lags.transpose(0, 2, 1).ravel())
     cell, lag = np.arange(len(cells)).repeat(len(possible)), np.tile(possible, len(cells))
     column = cell // (len(cells) // columns)
     synapses = connect_pairs(
         interneurons,
         cells,
         (column, cell),
-        INHIBIT.format(HAS_THIS_LAG if gated else ""),
+        _received(wiring, cells, f"-own_inhibition * {IN_TIME.format(HAS_THIS_LAG * gated)}"),
         f"{name}_inhibit",
-        model="lag : integer (constant)\ncolumn : integer (constant)",
+        model="own_lag : integer (constant)\nown_column : integer (constant)",
         namespace=namespace,
     )
-    synapses.lag, synapses.column, synapses.delay = lag, column, (lag - 1) * cells.clock.dt
+    synapses.own_lag, synapses.own_column = lag, column
+    synapses.delay = (lag - 1) * cells.clock.dt
     return synapses

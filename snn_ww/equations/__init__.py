@@ -1,0 +1,1 @@
+"""Neurons and learning rules in Brian2's notation, and their translation for other simulators."""
