@@ -1,10 +1,11 @@
 """Accuracy as sweeps and the docs report it: a validation split, and draws of the labels."""
 
 from copy import copy
+from typing import Any
 
 import numpy as np
 
-from snn_ww.data import Dataset
+from snn_ww.data import Dataset, as_labels
 from snn_ww.data.sampling import is_fair, share_of_each_class
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.job import LABELS, draw_labels
@@ -39,6 +40,26 @@ def label_draws(
         votes = model.answers(data.test_images).votes if votes is None else votes
         scores.append(accuracy(model.readout_.cell_labels().predict(votes), test_labels))
     return np.array(scores)
+
+
+def speed_accuracy(
+    model: WhatWhereSOM, X: Any, y: Any, times: Any = None, fixations: Any = None
+) -> np.ndarray:
+    """A labelled model's accuracy at several moments, from what it has seen until then.
+
+    Parameters
+    ----------
+    model : one that scans, along any path, or a retinotopic one.
+    X, y : the images and a class for each, as for `score`.
+    times, fixations : either seconds or numbers of fixations, as for `predict_over_time`.
+
+    Returns
+    -------
+    The share of right answers from 0 to 1, as (moments,). To have no answer yet is wrong.
+    """
+    labels = as_labels(y, len(images := model.open(X)))
+    answers = model.predict_over_time(images, times, fixations)
+    return np.array([accuracy(column, labels) for column in answers.T])
 
 
 def labels_of(data: Dataset) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from warnings import warn
 
 import numpy as np
@@ -29,6 +29,15 @@ VOTERS = 6
 """Of links that are learned for a model whose `voters` is 1."""
 
 DISTANCES, FIRING = Request(distances=True), "inputs that make the map fire"
+
+
+class Decisions(NamedTuple):
+    """What a map decided about each input, as arrays of shape (inputs,)."""
+
+    classes: np.ndarray
+    """As `predict` gives them."""
+    winners: np.ndarray
+    """The flat index of the map cell that won, or -1 if the map was silent."""
 
 
 def class_labels(y: Any, count: int) -> np.ndarray:
@@ -227,6 +236,29 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
         activities = self._activities(self.start_run(), self.open(X), WINNERS)
         return np.concatenate([activity.winners for activity in activities])
 
+    def read_out(self, network: Any) -> Decisions:
+        """The answers of a Brian2 network that you have changed and run, from its map's spikes.
+
+        Those of an unchanged network are the answers of `predict`. See docs/circuit.md.
+
+        Parameters
+        ----------
+        network : from this model's `brian2_network`, once it has run for its `duration`.
+
+        Returns
+        -------
+        The `classes` and the `winners`, with one of each for every input that it presented.
+        """
+        from snn_ww.recording.listening import ModelCircuit
+
+        is_circuit = isinstance(network, ModelCircuit)
+        expect(is_circuit, "a network from brian2_network", f"a {type(network).__name__}")
+        readout, threshold = self.readout_, self.novelty_threshold()
+        labels, request = readout.cell_labels(), readout.request(threshold)
+        activity = network.map_activity(self.map_, request, threshold < np.inf)
+        winners, votes, _ = readout.answers(activity, threshold)
+        return Decisions(labels.predict(votes), winners)
+
     def best_matches(self, X: Any, count: int) -> BestMatches:
         """The first `count` map cells to fire and their distances, each as (inputs, count)."""
         require("count", count, 1, whole=True)
@@ -253,14 +285,12 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
 
     def _activities(self, run: Run, inputs: Any, request: Request) -> Iterator[Activity]:
         """The map's activity for one batch of opened inputs after another."""
-        size = self.network_.cost(self.preprocessing_.shape)
-        return run.batches(
-            "map", len(inputs), size, lambda b: self._respond(run, inputs[b], request)
-        )
+        network, x = self._presenting(inputs)
 
-    def _respond(self, run: Run, inputs: Any, request: Request) -> Activity:
-        network, x = self.network_, self.preprocessing_.apply(inputs)
-        return network.activity(run.backend, x, network.last.name, request)
+        def respond(batch: slice) -> Activity:
+            return network.activity(run.backend, x[batch], network.last.name, request)
+
+        return run.batches("map", len(x), network.cost(x.shape), respond)
 
     def _respond_to_codes(self, run: Run, codes: np.ndarray, request: Request) -> Activity:
         """The map's activity for inputs that it has `heard` before."""

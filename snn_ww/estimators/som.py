@@ -1,5 +1,6 @@
 """The map alone, for any vectors."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -68,6 +69,11 @@ class SpikingSOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainedMap):
             )
         return x
 
+    def brian2_network(self, X: Any, equations: dict[str, str] | None = None) -> Any:
+        circuit = super().brian2_network(X, equations)
+        circuit.map, circuit.unit = self.map_, self._presenting(X)[1].preprocessing.span
+        return circuit
+
     def _first_sight(self, X: Any, seed: int, network: Network) -> tuple[Learned, np.ndarray]:
         x, reader = _finite(X), BaseEstimator()
         if hasattr(X, "columns"):
@@ -88,6 +94,12 @@ class SpikingSOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainedMap):
         x = self.open(X)
         *_, (_, scaler) = self.preprocessing_.widened_for(x)
         return self._in(scaler, self.network_), Inputs(x, scaler)
+
+    def _activities(self, run: Run, inputs: Any, request: Request) -> Iterator[Activity]:
+        size = self.network_.cost(self.preprocessing_.shape)
+        return run.batches(
+            "map", len(inputs), size, lambda b: self._respond(run, inputs[b], request)
+        )
 
     def _respond(self, run: Run, inputs: np.ndarray, request: Request) -> Activity:
         """Distances are in the table's unit. A row beyond the scaler's range gets a wider one."""

@@ -10,17 +10,22 @@ from sklearn.base import TransformerMixin
 from snn_ww.data import Images
 from snn_ww.data.fingerprints import Fingerprints, fingerprints
 from snn_ww.estimators.encoder import ImageEstimator
+from snn_ww.estimators.scanning import Scanning, cut_short
 from snn_ww.estimators.training import TrainedMap
 from snn_ww.network.activity import Activity, Request
+from snn_ww.network.columns import STEP
 from snn_ww.network.leaky import most_spikes
+from snn_ww.parameters.simulation import PHASE
 from snn_ww.readout.novelty import needed
+from snn_ww.recording.counting import from_counts
 from snn_ww.storage.learned import Learned
 from snn_ww.storage.nir_graph import layers_to_map, to_nir
+from snn_ww.support.checks import require
 from snn_ww.support.values import expect
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class WhatWhereSOM(TransformerMixin, TrainedMap, ImageEstimator):
+class WhatWhereSOM(TransformerMixin, TrainedMap, Scanning, ImageEstimator):
     """Images, through what and where layers, to a Kohonen map that a few labels name.
 
     The parameters are listed in docs/parameters.md, and docs/networks.md shows how to compose a
@@ -75,6 +80,41 @@ class WhatWhereSOM(TransformerMixin, TrainedMap, ImageEstimator):
                 "which sets some aside"
             )
         return super().calibrate(images[new] if len(new) < len(images) else images)
+
+    def predict_over_time(self, X: Any, times: Any = None, fixations: Any = None) -> np.ndarray:
+        """The class of each image at several moments, each from what has been seen until then.
+
+        A model that scans answers from the fixations that it has finished, and takes its object
+        frame from those alone. A retinotopic one counts its spikes so far. See docs/scanning.md.
+
+        Parameters
+        ----------
+        X : the images, as for `predict`.
+        times : seconds since the image appeared, as (moments,). The time that a model that scans
+            takes to read out after its last fixation is not counted.
+        fixations : numbers of fixations in place of `times`, for a model that scans.
+
+        Returns
+        -------
+        One of `classes_` for each image and moment, as (images, moments). Where there is no
+        answer yet it is -1, or "" if the classes are strings.
+        """
+        self._check_trained()
+        network, images = self.network_, self.open(X)
+        self.readout_.cell_labels()
+        if (times is None) == (fixations is None):
+            raise ValueError("expected either times or fixations, got both or neither")
+        if network.clocked:
+            expect(fixations is None, "times for a retinotopic model", "fixations")
+            return self._predict_after_steps(images, _whole("times", times, STEP))
+        expect(network.window, "a model that scans or is retinotopic", "one without windows")
+        cycle = self.fixation_time if self.coding == "poisson" else 2 * PHASE
+        counts = _whole("fixations", fixations) if times is None else _whole("times", times, cycle)
+        model, answers = copy(self), {}
+        for count in set(counts):
+            model.learned_ = replace(self._learned(), network=cut_short(network, count))
+            answers[count] = model.predict(images)
+        return np.column_stack([answers[count] for count in counts])
 
     def sense(self, X: Any) -> np.ndarray:
         """The retina's spikes for the images `X`: those that `predict` uses on a spiking backend.
@@ -155,6 +195,32 @@ class WhatWhereSOM(TransformerMixin, TrainedMap, ImageEstimator):
         activity = Activity(winners=matches.cells[:, 0], matches=matches, layer=last)
         return labels.predict(readout.answers(activity).votes)
 
+    def _predict_after_steps(self, images: Images, steps: list[int]) -> np.ndarray:
+        """One run gives all answers, except on `rate`, which has no spikes to count."""
+
+        def lasting(seconds: float) -> Self:
+            return copy(self).set_simulation(duration=seconds)
+
+        if self.backend == "rate":
+            expect(min(steps) >= 10, "times of at least 0.01 s on 'rate'", f"{min(steps) * STEP:g}")
+            return np.column_stack([lasting(n * STEP).predict(images) for n in steps])
+        run = lasting(max(self.duration, max(steps) * STEP)).start_run()
+        network, x = self._presenting(images)
+        readout, threshold = self.readout_, self.novelty_threshold()
+        requests = dict.fromkeys((*network.last.inputs, network.last.name), Request(spikes=True))
+
+        def answer(batch: slice) -> np.ndarray:
+            done = network.activities(run.backend, shown := x[batch], requests)
+            spikes, request = (
+                {name: done[name].spikes["cells"] for name in requests},
+                readout.request(),
+            )
+            so_far = (from_counts(network, spikes, len(shown), n, request) for n in steps)
+            votes = (readout.answers(activity, threshold).votes for activity in so_far)
+            return np.column_stack([readout.cell_labels().predict(each) for each in votes])
+
+        return np.concatenate(list(run.batches("map", len(x), network.cost(x.shape), answer)))
+
     def _on_event(self) -> Self:
         """A copy on `event`, since `rate` has neither spikes nor coarse weights."""
         return copy(self).set_simulation(backend="event")
@@ -168,3 +234,12 @@ class WhatWhereSOM(TransformerMixin, TrainedMap, ImageEstimator):
         if (learned := self._learned()).learned_images:
             earlier = learned.labelled_images if keep else Fingerprints.none()
             self.learned_ = replace(learned, labelled_images=earlier.with_images(inputs))
+
+
+def _whole(name: str, moments: Any, seconds: float | None = None) -> list[int]:
+    """Numbers of fixations, or else the periods of so many seconds that are over at each time."""
+    given = np.atleast_1d(moments)
+    expect(given.ndim == 1 and len(given), f"{name} of shape (moments,)", f"shape {given.shape}")
+    for moment in given.tolist():
+        require(f"each of the {name}", moment, 0, whole=seconds is None)
+    return [int(min(moment / (seconds or 1) + 1e-6, 2**31)) for moment in given.tolist()]

@@ -10,13 +10,14 @@ from snn_ww.support.seeds import per_image
 
 
 class Fixations(NamedTuple):
-    """One row for each window that is not blank, in reading order, image after image."""
+    """One row for each window that is not blank, in the eye's order, image after image."""
 
     windows: np.ndarray  # (fixations, window ** 2) of unit length
     pixels: np.ndarray  # (fixations, 2) the row and column looked at
     starts: np.ndarray  # image i owns the rows from starts[i] up to starts[i + 1]
     contrast: np.ndarray  # what the scaling to unit length took out of each window
     shape: tuple[int, int]  # of the images
+    turns: np.ndarray | None = None  # on a scan path, each row's place among all its fixations
 
     @property
     def spots(self) -> np.ndarray:

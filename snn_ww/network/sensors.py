@@ -1,6 +1,6 @@
 """Sensors: how an input becomes the values of cells. They work outside the spiking network."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import field
 from typing import Annotated
 
@@ -10,10 +10,11 @@ from pydantic import Field
 from snn_ww.network import contrast, retina
 from snn_ww.network.activity import Activity, Backend, Request
 from snn_ww.network.base import Cells, Layer, Names
+from snn_ww.network.scanning import ScanPath
 from snn_ww.parameters.bounds import Whitening, WindowSide
 from snn_ww.support.values import Count, expect
 
-__all__ = ["ContrastWindows", "Patches", "Vectors", "WholeImage", "Windows"]
+__all__ = ["ContrastWindows", "Patches", "ScanPath", "Vectors", "WholeImage", "Windows"]
 
 
 class Sensor(Layer):
@@ -41,9 +42,11 @@ class Windows(Sensor):
     Parameters
     ----------
     size : the side of a window, in pixels.
+    path : a `ScanPath` to follow instead. All windows of a network must have the same one.
     """
 
     size: WindowSide = 5
+    path: ScanPath | None = field(default=None, kw_only=True)
 
     unit_length = True
 
@@ -55,8 +58,17 @@ class Windows(Sensor):
         return retina.fixate(images, self.size)
 
     def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
-        fixations = self.fixate(sources[0].values)
+        fixations = self.fixate(images := sources[0].values)
+        if self.path:
+            fixations = self.path.select(fixations, images)
         return Activity(fixations.windows, fixations=fixations)
+
+
+def scan_path(layers: Iterable[Layer]) -> ScanPath | None:
+    """The path that the windows among these layers follow, if they have one."""
+    paths = {layer.path for layer in layers if isinstance(layer, Windows)}
+    expect(len(paths) < 2, "one scan path for all windows of a network", len(paths))
+    return next(iter(paths), None)
 
 
 class ContrastWindows(Windows):

@@ -7,11 +7,11 @@ from typing import Any, cast
 import numpy as np
 
 from snn_ww.backends import counts, lif, make_backend, poisson, wiring
-from snn_ww.backends.brian import b2, holding, leaky
+from snn_ww.backends.brian import b2, holding, leaky, norms
 from snn_ww.backends.brian import lif as lif_cells
 from snn_ww.backends.brian.holding import Built, Context
 from snn_ww.backends.brian.place import build_where
-from snn_ww.backends.brian.ports import Circuit, replay
+from snn_ww.backends.brian.ports import replay
 from snn_ww.backends.brian.race import build_race
 from snn_ww.network import Layer, Network, layers
 from snn_ww.network.activity import Activity
@@ -19,6 +19,7 @@ from snn_ww.network.base import population_name
 from snn_ww.network.columns import STEP
 from snn_ww.network.sensors import Sensor
 from snn_ww.parameters.simulation import Simulation
+from snn_ww.recording.listening import Counts, Latencies, ModelCircuit, PoissonCounts
 from snn_ww.recording.populations import NO_SPIKES, groups_of
 from snn_ww.recording.recorder import observe
 from snn_ww.recording.timeline import Timeline
@@ -26,7 +27,7 @@ from snn_ww.recording.timeline import Timeline
 
 def brian2_network(
     network: Network, settings: Simulation, seed: int, x: np.ndarray, equations: dict[str, str]
-) -> Circuit:
+) -> ModelCircuit:
     """The network that presents the preprocessed inputs `x`, on the user's own Brian2 device.
 
     The object frame needs a whole image's what spikes before the first position spike, so a first
@@ -46,10 +47,7 @@ def brian2_network(
         return _retinotopic(network, coding, x, membranes)
     clock = b2.Clock(settings.dt * b2.second, name="steps")
     wire = _latency if settings.coding == "latency" else _poisson
-    objects, steps = wire(
-        Timeline(network, coding, x), observe(network, coding, x), membranes, clock
-    )
-    return Circuit(objects, steps * clock.dt)
+    return wire(Timeline(network, coding, x), observe(network, coding, x), membranes, clock)
 
 
 def _check_perturbations(network: Network, perturbations: list[str]) -> None:
@@ -65,7 +63,7 @@ def _check_perturbations(network: Network, perturbations: list[str]) -> None:
 
 def _retinotopic(
     network: Any, coding: counts.Coding, x: np.ndarray, membranes: dict[str, Any]
-) -> Circuit:
+) -> ModelCircuit:
     clock, steps = b2.Clock(STEP * b2.second, name="steps"), coding.steps
     built: dict[str, b2.Group] = {}
     objects: list[b2.BrianObject] = []
@@ -83,12 +81,13 @@ def _retinotopic(
             name, coding.wiring(layer), sources, steps, variation, membranes[name], turn
         )
         objects += own
-    return Circuit(objects, len(x) * steps * clock.dt)
+    listener = Counts(network, steps * np.arange(len(x)), steps, coding.wiring(network.last))
+    return ModelCircuit(objects, len(x) * steps * clock.dt, listener)
 
 
 def _latency(
     timeline: Timeline, done: dict[str, Activity], membranes: dict[str, Any], clock: b2.Clock
-) -> tuple[list[b2.BrianObject], int]:
+) -> ModelCircuit:
     network, coding = timeline.network, timeline.backend
     built: dict[str, Built] = {}
     objects: list[b2.BrianObject] = []
@@ -126,7 +125,9 @@ def _latency(
         )
         built[layer.name] = _latency_layer(layer, network, context, coding)
         objects += built[layer.name].objects
-    return objects, timeline.image_steps[-1]
+    start = timeline.readout_steps + coding.cycle_steps * network.timing(network.last.name).cycle
+    listener = Latencies(network, start + coding.phase_steps, coding.phase_steps)
+    return ModelCircuit(objects, timeline.image_steps[-1] * clock.dt, listener)
 
 
 def _scales(layer: Layer, activity: Activity) -> np.ndarray | None:
@@ -141,7 +142,7 @@ def _latency_layer(layer: Any, network: Network, context: Context, coding: Any) 
     if isinstance(layer, layers.PlaceCells):
         banks, cycles = coding.banks(layer.fields), context.cycles
         where = build_where(source, context.position, banks, cycles, layer.name, context.membrane)
-        return Built(where.pool, where.objects)
+        return Built(where.pool, [*where.objects, norms.places(where, banks)])
     if not isinstance(layer, layers.Competing):
         built = holding.build(layer, context)
         if context.membrane and not _has_equations(built, context.membrane):
@@ -155,9 +156,11 @@ def _latency_layer(layer: Any, network: Network, context: Context, coding: Any) 
     if isinstance(layer, layers.KohonenMap):  # its ramp would make a cell fire in every cycle
         silent = network[layer.inputs[0]].can_be_silent
         when = {"needs_input": True} if silent else {"awake": context.cycles}
+        when["voting"] = layer is network.last
     race, lag = coding.wired_for(network, layer).race(layer.population, margin)
     cells = build_race(source, race, membrane=context.membrane, **when)
-    return Built(cells.cells, cells.objects, cells.interneurons, lag if margin else None)
+    objects = [*cells.objects, norms.competing(cells, race)]
+    return Built(cells.cells, objects, cells.interneurons, lag if margin else None)
 
 
 def _has_equations(built: Built, text: str) -> bool:
@@ -170,12 +173,12 @@ def _has_equations(built: Built, text: str) -> bool:
 
 def _poisson(
     timeline: Timeline, done: dict[str, Activity], membranes: dict[str, Any], clock: b2.Clock
-) -> tuple[list[b2.BrianObject], int]:
+) -> ModelCircuit:
     """Counts are pooled outside the network, so every layer's inputs start at time 0."""
     network, coding = timeline.network, cast(poisson.Coding, timeline.backend)
     built: dict[str, b2.NeuronGroup] = {}
     objects: list[b2.BrianObject] = []
-    longest = 0
+    longest, earlier = 0, {}
     for layer in network:
         activity, membrane = done[layer.name], membranes.get(layer.name) or lif_cells.MEMBRANE
         if isinstance(layer, layers.Competing):
@@ -194,7 +197,7 @@ def _poisson(
                 built[name], layer.population, stimuli, membrane=membrane
             )
             built[layer.name], longest = cells.cells, max(longest, len(x) * steps)
-            objects += [built[name], *cells.objects]
+            objects += [built[name], *cells.objects, norms.competing(cells)]
         elif isinstance(layer, layers.PlaceCells):
             name, steps = population_name(layer.name, "position"), coding.cycle_steps
             cycles, spikes = len(activity.winners), activity.spikes["position"]
@@ -206,4 +209,14 @@ def _poisson(
                 what, position, layer.fields, steps, layer.name, membrane
             )
             objects += [position, *places[1]]
-    return objects, longest
+        else:
+            continue
+        if layer is not network.last:
+            earlier[layer.name] = (
+                activity.spikes.get("cells", NO_SPIKES),
+                len(activity.winners),
+                steps,
+            )
+    onsets = coding.map_steps * np.arange(len(timeline.images))
+    listener = PoissonCounts(network, onsets, coding.map_steps, earlier)
+    return ModelCircuit(objects, longest * clock.dt, listener)

@@ -8,6 +8,8 @@ import numpy as np
 from snn_ww.backends.spiking import SpikingBackend
 from snn_ww.network import Network, retina
 from snn_ww.network.activity import Activity
+from snn_ww.network.scanning import Gaze
+from snn_ww.network.sensors import scan_path
 from snn_ww.recording.populations import Group
 
 
@@ -21,8 +23,10 @@ class Timeline:
     first_step: int = 0
 
     @cached_property
-    def fixations(self) -> retina.Fixations:
-        """Those of the largest window. A network that does not scan has none."""
+    def fixations(self) -> retina.Fixations | Gaze:
+        """Those of the scan path, or else of the largest window. Without windows there are none."""
+        if path := scan_path(self.network):
+            return path.gaze(self.images)
         if self.network.window:
             return retina.fixate(self.images, self.network.window)
         return retina.fixate(np.zeros((len(self.images), 1, 1), np.float32), 1)
@@ -51,4 +55,6 @@ class Timeline:
             return self.readout_steps + delay
         own = done[group.layer.name].fixations or done[group.layer.inputs[0]].fixations
         assert own is not None
+        if isinstance(self.fixations, Gaze):
+            return self.fixation_steps[own.turns] + delay
         return self.fixation_steps[np.searchsorted(self.fixations.spots, own.spots)] + delay

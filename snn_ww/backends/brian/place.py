@@ -20,14 +20,14 @@ listening = int(k < n) : 1 (shared)
 PLACE_CELL = """
 I : 1
 gate : 1  # opened by the bank's what cell, closed by its normaliser
-slope : 1 (constant)
+slope : 1
 offset = clip(1 - v / slope, 0, 1) : 1
 """
 
 NORMALISER = """
 z : 1  # the sum of traces that grow exponentially from each place spike
-slope : 1 (constant)
-growth : 1 (constant)
+slope : 1
+growth : 1
 offset = clip(1 - (log(z) - LOG_GATE) / slope, 0, 1) : 1
 """
 
@@ -50,6 +50,8 @@ class Where(NamedTuple):
     cells: b2.NeuronGroup
     normalisers: b2.NeuronGroup
     pool: b2.NeuronGroup
+    inputs: b2.Synapses
+    summing: b2.Synapses
     objects: list[b2.BrianObject]
 
 
@@ -122,4 +124,5 @@ def build_where(
     synapses = [connect_pairs(*link, f"{name}_{task}") for task, link in links.items()]
     for from_normaliser in synapses[-2:]:
         from_normaliser.pre.when, from_normaliser.pre.order = "after_synapses", 1
-    return Where(cells, normalisers, pool, [cells, normalisers, pool, inputs, *synapses])
+    objects = [cells, normalisers, pool, inputs, *synapses]
+    return Where(cells, normalisers, pool, inputs, synapses[1], objects)

@@ -165,7 +165,8 @@ class Cycles:
         step = np.rint(monitor.t_[:] / self.dt).astype(int) - onset
         cell = np.array(monitor.i[:], int)
         cycle = np.searchsorted(self.starts, step, side="right") - 1
-        offset = monitor.offset[:] if "offset" in monitor.record_variables else 0.0
+        within = {"offset", "moment"}.intersection(monitor.record_variables)
+        offset = getattr(monitor, within.pop())[:] if within else 0.0
         time = step - self.starts[cycle] + offset
         return Spikes(cycle, cell, time).take(np.lexsort((cell, cycle)))
 

@@ -23,12 +23,24 @@ onset : 1    # when the inhibition was fired
 index : 1 (constant)
 energy : 1 (linked)
 best : 1 (linked)
+span : 1 (shared)  # the ramp's height, its first slope, and the change of that at each knee
+pace : 1 (shared)
+bend_1 : 1 (shared)
+bend_2 : 1 (shared)
 k = t_in_timesteps % period : integer (shared)
 listening = int(k < n) : 1 (shared)
 elapsed = clip(k + 1.0 - n, 0, n) / n : 1 (shared)
 bent = bend_1 * clip(elapsed - knee_1, 0, 1) + bend_2 * clip(elapsed - knee_2, 0, 1) : 1 (shared)
 ramp = span * (pace * elapsed + bent) ** power : 1 (shared)
 """
+
+VOTING_CELL = """
+unshunted = bias + v + ramp - energy : 1  # vm without the inhibition
+earlier : 1                               # that, one step ago
+moment = int(earlier < theta) * (theta - earlier) / clip(unshunted - earlier, GUARD, inf) : 1
+rise = ramp : 1
+"""
+VOTES = "k >= n and unshunted > theta + GUARD and (k == n or earlier <= theta + GUARD)"
 
 PLASTIC_CELL = """
 h : 1    # the learning rate of this cycle's spike
@@ -76,18 +88,19 @@ def build_race(
     membrane: str | None = None,
     needs_input: bool = False,
     awake: np.ndarray | None = None,
+    voting: bool = False,
 ) -> Competitors:
     """A population that listens to `source` in a cycle's first phase and races in its second.
 
     With `plasticity`, as (rate, sigma), it learns, and a third phase gives the wave its time.
     With `needs_input`, it sits out the cycles in which `source` is silent. If `awake` lists cycles,
-    it sits out all others.
+    it sits out all others. With `voting`, the event "vote" marks the spike that each cell fires
+    when the inhibition is off, at the `moment` within its step.
     """
     population, n, clock = race.population, race.steps, source.clock
     name, period = population.name, (3 if plasticity else 2) * n
     constants = {"n": n, "period": period, "phase": n * clock.dt, "leak": race.leak / clock.dt}
-    constants |= {"span": race.span, "power": race.power, "theta": race.threshold}
-    constants |= dict(zip(("pace", "bend_1", "bend_2"), race.pace, strict=True))
+    constants |= {"power": race.power, "theta": race.threshold}
     constants |= {"knee_1": KNEES[0], "knee_2": KNEES[1], "GUARD": GUARD, "TIE": TIE}
 
     interneuron = neurons(
@@ -109,17 +122,15 @@ def build_race(
         namespace["awake"] = table(f"{name}_awake", np.bincount(awake), period * clock.dt)
     wins = "free > 0 and bid >= best"
     crosses = "k >= n and k < 2 * n and free > 0 and vm > theta + GUARD"
+    at_work = " and energy > 0" * needs_input + " and awake(t) > 0" * bool(namespace)
     cells = neurons(
         len(population),
-        (membrane or MEMBRANE) + CELL + (PLASTIC_CELL if plasticity else ""),
+        (membrane or MEMBRANE) + CELL + (PLASTIC_CELL if plasticity else "") + VOTING_CELL * voting,
         constants,
         threshold=f"({wins}) or floor(due) == k" if plasticity else wins,
         reset="free = 0",
-        events={
-            "cross": crosses
-            + " and energy > 0" * needs_input
-            + " and awake(t) > 0" * bool(namespace)
-        }
+        events={"cross": crosses + at_work}
+        | ({"vote": VOTES + at_work} if voting else {})
         | ({"win": wins} if plasticity else {}),
         namespace=namespace,
         method="euler",
@@ -127,6 +138,7 @@ def build_race(
         name=name,
     )
     cells.index, cells.squares = np.arange(len(population)), race.squares
+    cells.span, (cells.pace, cells.bend_1, cells.bend_2) = race.span, race.pace
     for variable in ("energy", "best"):
         setattr(cells, variable, b2.linked_var(interneuron, variable))
     tuning = "gain = 1 / sqrt(clip(squares, 1e-30, inf))"
@@ -136,8 +148,10 @@ def build_race(
         dt=period * clock.dt,
         name=f"{name}_new_cycle",
     )
-    cells.run_regularly("before = vm", when="end", name=f"{name}_memory")
-    cells.set_event_schedule("cross", when="after_groups")
+    remember = "before = vm" + "; earlier = unshunted" * voting
+    cells.run_regularly(remember, when="end", name=f"{name}_memory")
+    for event in ("cross", "vote")[: 1 + voting]:
+        cells.set_event_schedule(event, when="after_groups")
     cells.run_on_event(
         "cross",
         """offset = int(before < theta) * (theta - before) / clip(vm - before, GUARD, inf)
