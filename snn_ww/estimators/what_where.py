@@ -198,7 +198,7 @@ class WhatWhereSOM(TransformerMixin, TrainedMap, Scanning, ImageEstimator):
     def _predict_after_steps(self, images: Images, steps: list[int]) -> np.ndarray:
         """One run gives all answers, except on `rate`, which has no spikes to count."""
 
-        def lasting(seconds: float) -> Self:
+        def lasting(seconds: float) -> WhatWhereSOM:
             return copy(self).set_simulation(duration=seconds)
 
         if self.backend == "rate":
