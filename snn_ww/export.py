@@ -85,8 +85,9 @@ def to_neo(recording: Recording) -> Any:
         segment.irregularlysampledsignals.append(signal)
 
     starts, (rows, columns) = recording.image_times, recording.fixation_pixels.T
+    shown = {"winner": recording.winners, "input": recording.inputs, "trial": recording.trials}
     for name, times, durations, notes in (
-        ("images", starts[:-1], np.diff(starts), {"winner": recording.winners}),
+        ("images", starts[:-1], np.diff(starts), shown),
         (
             "fixations",
             recording.fixation_times,

@@ -7,12 +7,11 @@ from zlib import crc32
 import numpy as np
 
 from snn_ww.backends import noise
-from snn_ww.backends.damage import Damage
 from snn_ww.backends.spiking import SpikingBackend, reported
 from snn_ww.network import Layer, Network
 from snn_ww.network.activity import QUIET, Activity, Request
 from snn_ww.network.base import Cells
-from snn_ww.network.columns import STEP, Wiring
+from snn_ww.network.columns import RESOLUTION, STEP, Wiring
 from snn_ww.network.leaky import Leaky, Retina
 from snn_ww.network.spikes import Spikes
 from snn_ww.network.weights import derived
@@ -48,9 +47,11 @@ class Coding(SpikingBackend):
         self.batch_values = max(engine.batch_values * 100 // max(self.steps, 100), 1)
 
     def sense(self, layer: Retina, images: np.ndarray, request: Request = QUIET) -> Activity:
-        """An image meets the same noise in any batch, since its pixels seed that."""
+        """An image meets the same noise in any batch, since its pixels and its trial seed that."""
         seeds = np.array([crc32(image.tobytes()) for image in images], np.uint64)
+        seeds ^= np.array((self.seed ^ self.model_seed) % 2**64, np.uint64)  # 0 in trial 0
         chances, poisson = layer.rates(images) * np.float32(STEP), self.settings.coding == "poisson"
+        chances[:, list(self.treatment(layer.name).lesioned)] = 0
         spikes = noise.trains(chances, self._keys(seeds, "trains"), self.steps, poisson)
         return self._passed_on(layer, Activity(spikes={"cells": spikes}, seeds=seeds), request)
 
@@ -62,28 +63,43 @@ class Coding(SpikingBackend):
         firing = self.engine.integrate(
             layer.name, wiring, heard(sources), len(seeds), self.steps, variation, request.voltage
         )
+        if silent := self.treatment(layer.name).interneurons:  # no spike of theirs has arrived
+            living = ~np.isin(firing.interneurons.cell, silent)
+            firing = firing._replace(interneurons=firing.interneurons.take(living))
         return self._passed_on(layer, reported(firing)._replace(seeds=seeds), request)
 
     def wiring(self, layer: Leaky) -> Wiring:
         """A layer's wiring, with coarse weights if those are asked for."""
-        bits = self.settings.weight_bits
+        bits = self.damage(layer.name).weight_bits
         return _with_bits(layer.wiring, bits) if bits else layer.wiring
 
     def variation(self, layer: Leaky, seeds: np.ndarray) -> Variation | None:
         """None if all cells of the layer are alike, and inhibition comes one step late."""
-        s, wiring, shape = self.settings, layer.wiring, layer.wiring.shape
+        own, damage = self.treatment(layer.name), self.damage(layer.name)
+        s, wiring, shape = own.settings, layer.wiring, layer.wiring.shape
         late = wiring.inhibition and (s.jitter or s.spike_loss or s.inhibition_delay)
-        if not (s.mismatch or s.dead_cells or late) and wiring.thresholds is None:
+        treated = damage.kills or own.interneurons or own.stimuli
+        if not (s.mismatch or treated or late) and wiring.thresholds is None:
             return None
-        draws = generator(self.seed, f"mismatch {layer.name}").standard_normal((2, *shape))
+        draws = generator(self.model_seed, f"mismatch {layer.name}").standard_normal((2, *shape))
         tau, threshold = np.clip(1 + s.mismatch * draws, 0.25, None)
-        alive = Damage(None, s.dead_cells, self.seed).alive(layer.name, threshold.size)
-        alive = np.isin(np.arange(threshold.size), alive).reshape(shape)
+        alive = damage.is_alive(layer.name, threshold.size).reshape(shape)
         threshold *= 1 if wiring.thresholds is None else wiring.thresholds
         keys, columns = self._keys(seeds, f"lags {layer.name}"), shape[0] * bool(wiring.inhibition)
         least = 1 + round(s.inhibition_delay / STEP)
         lags = noise.lags(keys, columns, self.steps, least, s.jitter / STEP, s.spike_loss)
-        return Variation(1 / tau, 1 / threshold, alive, lags)
+        lags[:, list(own.interneurons)] = 0
+        return Variation(1 / tau, 1 / threshold, alive, lags, self._current(layer))
+
+    def _current(self, layer: Leaky) -> np.ndarray | None:
+        """The sum of a layer's stimulations. Like the weights, each is rounded to add exactly."""
+        if not (stimuli := self.treatment(layer.name).stimuli):
+            return None
+        current = np.zeros((self.steps, layer.width(0)))
+        for cells, stimulation in stimuli:
+            strength = RESOLUTION * round(stimulation.strength / RESOLUTION)
+            current[stimulation.steps(self.settings.duration), cells] += strength
+        return current.reshape(self.steps, *layer.wiring.shape)
 
     def readout_steps(self, network: Network) -> int:
         return self.steps
@@ -92,11 +108,16 @@ class Coding(SpikingBackend):
         return layer.wiring.cell.threshold if isinstance(layer, Leaky) else 1.0
 
     def expected_spikes(self, layer: Layer, cells: Cells, steps: int) -> float:
-        return steps * min(cells.size / 10, 2 * cells.size**0.35)
+        own, usual = self.treatment(layer.name), min(cells.size / 10, 2 * cells.size**0.35)
+        driven = sum(len(chosen) * np.clip(each.strength, 0, 1) for chosen, each in own.stimuli)
+        return steps * min(
+            max(usual, cells.size / 10 * bool(own.interneurons)) + driven, cells.size
+        )
 
     def _passed_on(self, layer: Layer, activity: Activity, request: Request) -> Activity:
         """The activity as the next layers receive it. A value is a cell's spikes in a step."""
-        s, spikes, cells = self.settings, activity.spikes["cells"], layer.width(0)
+        s = self.treatment(layer.name).settings
+        spikes, cells = activity.spikes["cells"], layer.width(0)
         if s.jitter or s.spike_loss:
             keys = self._keys(activity.seeds, f"spikes {layer.name}")
             spikes = noise.disturbed(spikes, keys, self.steps, s.jitter / STEP, s.spike_loss)
@@ -107,7 +128,7 @@ class Coding(SpikingBackend):
         return activity._replace(values=np.divide(counts, np.float32(self.steps), out=counts))
 
     def _keys(self, seeds: np.ndarray, purpose: str) -> np.ndarray:
-        return seeds ^ generator(self.seed, purpose).integers(2**63, dtype=np.uint64)
+        return seeds ^ generator(self.model_seed, purpose).integers(2**63, dtype=np.uint64)
 
 
 def heard(sources: Sequence[Activity]) -> Spikes:

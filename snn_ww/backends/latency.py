@@ -9,13 +9,14 @@ from typing import Any, Self
 import numpy as np
 
 from snn_ww.backends import wiring
-from snn_ww.backends.damage import Damage, banks_of, quantised, race_of
+from snn_ww.backends.damage import among_all, banks_of, quantised, race_of
 from snn_ww.backends.spiking import SpikingBackend, reported
+from snn_ww.backends.treatments import Arrival
 from snn_ww.backends.wiring import Banks, Volley, WinnerTakeAll
 from snn_ww.network import Layer, Network, layers
 from snn_ww.network.activity import QUIET, Activity, Request
 from snn_ww.network.base import Cells
-from snn_ww.network.spikes import Firing, Spikes
+from snn_ww.network.spikes import Spikes
 from snn_ww.network.weights import PlaceFields, Population
 from snn_ww.parameters.simulation import PHASE, Simulation
 from snn_ww.support.seeds import per_image
@@ -32,8 +33,6 @@ class Coding(SpikingBackend):
         super().__init__(settings, seed, engine)
         self.steps = self.phase_steps = round(PHASE / settings.dt)
         self.batch_values, self.cycle_steps = engine.batch_values, 2 * self.steps
-        self.damage = Damage(settings.weight_bits, settings.dead_cells, seed)
-        self.noisy = bool(settings.jitter or settings.spike_loss)
 
     def wired_for(self, network: Network, layer: Layer) -> Self:
         """This backend as it runs one layer, which knows the sources that fill their phase."""
@@ -41,7 +40,7 @@ class Coding(SpikingBackend):
             layer = network[layer.inputs[0]]
         lengths = [wiring.filled_length(network[name]) for name in layer.inputs]
         if not any(lengths):
-            return self
+            return super().wired_for(network, layer)
         parts = pairwise([0, *accumulate(map(network.width, layer.inputs[:-1])), None])
         wired = copy(self)
         wired.filled = tuple(slice(*part) for part in compress(parts, lengths))
@@ -56,8 +55,10 @@ class Coding(SpikingBackend):
         margin: float | None = None,
         request: Request = QUIET,
     ) -> Activity:
-        (race, lag), heard = self.race(population, margin), self._hear(x, starts)
-        firing = self._among_all(self.engine.fire(race, heard, True, request.voltage), population)
+        name, (race, lag) = population.name, self.race(population, margin)
+        heard, inhibition = self._hear(name, x, starts), not self.treatment(name).interneurons
+        firing = self.engine.fire(race, heard, inhibition, request.voltage)
+        firing = among_all(firing, population, self.damage(name))
         spikes, shape = firing.spikes, (len(x), len(population))
         activity = reported(firing, **self._listed(request, input=heard))
         if request.values and margin:
@@ -69,25 +70,26 @@ class Coding(SpikingBackend):
 
     def distances(self, population: Population, x: np.ndarray, first: int = 0) -> np.ndarray:
         """Without lateral inhibition every cell fires, at a latency that tells its distance."""
-        race, _ = self.race(population)
-        noisy = self.noisy and race.length  # then any cell's spike may come among the first
-        firing = self.engine.fire(race, self._hear(x, None), False, False, 0 if noisy else first)
-        spikes, ramp = self._among_all(firing, population).spikes, race.ramp
+        name, (race, _) = population.name, self.race(population)
+        noise, heard = self._own_noise(name), self._hear(name, x, None)
+        noisy = noise.noisy and race.length  # then any cell's spike may come among the first
+        firing = self.engine.fire(race, heard, False, False, 0 if noisy else first)
+        spikes, ramp = among_all(firing, population, self.damage(name)).spikes, race.ramp
         height = np.full((len(x), len(population)), ramp[-1])
         if noisy:
-            levels = self._disturb(wiring.to_values(spikes, self.steps, height.shape), None)
-            spikes = wiring.to_spikes(levels, self.steps)
+            levels = wiring.to_values(spikes, self.steps, height.shape)
+            spikes = wiring.to_spikes(self._disturb(levels, None, noise), self.steps)
         height[spikes.cycle, spikes.cell] = np.interp(spikes.time, np.arange(len(ramp)), ramp)
         return np.sqrt(2 * height)
 
-    def learn(
+    def _learn(
         self,
         population: Population,
         x: np.ndarray,
         order: np.ndarray,
         rate: float,
         sigma: float,
-        request: Request = QUIET,
+        request: Request,
     ) -> tuple[Population, Activity]:
         race = WinnerTakeAll(population, self.steps, leak=0.0, delay=0)
         firing = self.engine.learn(race, x, order, rate, sigma, request.spikes)
@@ -103,9 +105,9 @@ class Coding(SpikingBackend):
         request: Request = QUIET,
     ) -> Activity:
         position = wiring.position_spikes(positions, self.steps)
-        if self.noisy:
+        if (noise := self._own_noise(self.running)).noisy:
             shape = (len(positions), wiring.POSITION_SIDE**2)
-            values = self._disturb(wiring.to_values(position, self.steps, shape), starts)
+            values = self._disturb(wiring.to_values(position, self.steps, shape), starts, noise)
             position = wiring.to_spikes(values, self.steps)
         listed = request.spikes or request.winners
         firing, pooled = self.engine.where(
@@ -123,10 +125,12 @@ class Coding(SpikingBackend):
         assert what.starts is not None
         population, starts = what.layer.population, what.starts
         race, lag = self.race(population, what.layer.margin)
-        x, position = self._hear(what.heard, starts), self._disturb(position, starts)
+        x = self._hear(population.name, what.heard, starts)
+        position = self._disturb(position, starts, self._own_noise(layer.name))
         spikes = self.engine.gather(race, x, position, starts, lag, layer.length)
-        if self.settings.dead_cells:
-            alive = self.damage.alive(population.name, len(population))
+        if (damage := self.damage(population.name)).kills:
+            alive = damage.alive(population.name, len(population))
+            spikes = spikes if len(alive) else spikes.take(alive)
             place, feature = np.divmod(spikes.cell, len(alive))
             spikes = spikes._replace(cell=place * len(population) + alive[feature])
         shape = len(starts) - 1, layer.width(len(population))
@@ -140,7 +144,7 @@ class Coding(SpikingBackend):
         starts: np.ndarray | None = None,
         request: Request = QUIET,
     ) -> Activity:
-        heard, bits = self._hear(x, starts), self.settings.weight_bits
+        heard, bits = self._hear(layer.name, x, starts), self.damage(layer.name).weight_bits
         wired = quantised(layer, bits) if bits and isinstance(layer, layers.Linear) else layer
         rows = len(starts) - 1 if layer.per_image and starts is not None else len(x)
         spikes = self.engine.transmit(wired, heard, starts, self.steps)
@@ -154,15 +158,16 @@ class Coding(SpikingBackend):
 
         With a `margin`, that lag grows by the time in which the ramp rises by so much.
         """
-        s = self.settings
-        lag: float = round(s.inhibition_delay / s.dt)
+        own, damage = self.treatment(population.name), self.damage(population.name)
+        s = own.settings
+        lag: float = self.steps if own.interneurons else round(s.inhibition_delay / s.dt)
         if margin:
             lag = min(self.steps * margin / (1 - (population.threshold or 0)) + lag, self.steps)
         length = 0.0 if population.cosine else self.length
-        return race_of(population, self.damage, self.steps, s.leak * s.dt, ceil(lag), length), lag
+        return race_of(population, damage, self.steps, s.leak * s.dt, ceil(lag), length), lag
 
     def banks(self, fields: PlaceFields) -> Banks:
-        return banks_of(fields, self.damage, self.steps)
+        return banks_of(fields, self.damage(self.running), self.steps)
 
     def readout_steps(self, network: Network) -> int:
         timings = (network.timing(layer.name) for layer in network)
@@ -172,7 +177,10 @@ class Coding(SpikingBackend):
         return float(isinstance(layer, layers.Competition))
 
     def expected_spikes(self, layer: Layer, cells: Cells, steps: int) -> float:
-        many = self.settings.inhibition_delay or getattr(layer, "margin", None)
+        race = self.treatment(layer.name if layer.competes else (*layer.inputs, "")[0])
+        if layer.competes and race.interneurons:
+            return cells.size
+        many = race.settings.inhibition_delay or race.interneurons or getattr(layer, "margin", None)
         if layer.competes:
             return max(cells.size / 4, 1) if many else 1
         if isinstance(layer, layers.PlaceCells) and cells.per_fixation:
@@ -188,40 +196,36 @@ class Coding(SpikingBackend):
         self, layer: Layer, spikes: Spikes, shape: tuple[int, int], others: dict[str, Spikes]
     ) -> Activity:
         """The activity of a layer whose living cells each fire their value."""
-        if self.settings.dead_cells:
-            spikes = spikes.take(np.isin(spikes.cell, self.damage.alive(layer.name, shape[1])))
+        if (damage := self.damage(layer.name)).kills:
+            spikes = spikes.take(damage.is_alive(layer.name, shape[1])[spikes.cell])
         values = wiring.to_values(spikes, self.steps, shape)
         if length := wiring.filled_length(layer):
             values *= wiring.restoring(values, length)
-            if self.settings.dead_cells:  # they have no say in the gain
+            if damage.kills:  # the dead have no say in the gain
                 spikes = wiring.to_spikes(values / wiring.soft_peaks(values), self.steps)
         return Activity(values, spikes={"cells": spikes} | others)
 
-    def _among_all(self, firing: Firing, population: Population) -> Firing:
-        """The firing of the living cells, numbered as in the whole population."""
-        if not self.settings.dead_cells:
-            return firing
-        alive = self.damage.alive(population.name, len(population))
-        spikes, voltage = firing.spikes, firing.voltage
-        if voltage is not None:
-            voltage = np.full((*voltage.shape[:2], len(population)), np.nan)
-            voltage[..., alive] = firing.voltage
-        return firing._replace(spikes=spikes._replace(cell=alive[spikes.cell]), voltage=voltage)
+    def _own_noise(self, layer: str) -> Arrival:
+        """That of the spikes which stay within a layer, such as those of its position cells."""
+        own = self.treatment(layer).settings
+        return Arrival(own.jitter, own.spike_loss)
 
-    def _hear(self, x: np.ndarray, starts: np.ndarray | None) -> Volley:
-        """The input `x` after it has travelled as spikes."""
-        sent = Volley(x, self.filled)
-        return sent.arriving_at(self._disturb(sent.levels, starts)) if self.noisy else sent
+    def _hear(self, layer: str, x: np.ndarray, starts: np.ndarray | None) -> Volley:
+        """A layer's input `x` after it has travelled as spikes."""
+        noise = self.treatment(layer).arrival
+        sent = Volley(noise.surviving(x), self.filled)
+        return sent.arriving_at(self._disturb(sent.levels, starts, noise)) if noise.noisy else sent
 
-    def _disturb(self, x: np.ndarray, starts: np.ndarray | None) -> np.ndarray:
+    def _disturb(self, x: np.ndarray, starts: np.ndarray | None, noise: Arrival) -> np.ndarray:
         """Jitter and drop the spikes that `x` stands for. One that misses its phase is lost."""
-        if not self.noisy:
+        if not noise.noisy:
             return x
         disturbed = np.zeros_like(x)
         for rows, rng in per_image(self.seed, "spikes", x, starts):
             fires = x[rows] > wiring.GUARD
             values = x[rows][fires]
-            values = values + rng.normal(0, self.settings.jitter / PHASE, len(values))
-            arrives = rng.random(len(values)) >= self.settings.spike_loss
+            jitter, loss = (a[fires.nonzero()[1]] if np.ndim(a) else a for a in noise[:2])
+            values = values + rng.normal(0, jitter / PHASE, len(values))
+            arrives = rng.random(len(values)) >= loss
             disturbed[rows][fires] = np.clip(values, 0, 1) * arrives
         return disturbed

@@ -7,16 +7,19 @@ import numpy as np
 from numba import njit
 
 from snn_ww.backends import lif, wiring
+from snn_ww.backends.damage import among_all, survivors
 from snn_ww.backends.rate import values as relayed
 from snn_ww.backends.spiking import SpikingBackend, reported
 from snn_ww.network import Layer, Network, layers
 from snn_ww.network.activity import QUIET, Activity, Request
 from snn_ww.network.base import Cells
 from snn_ww.network.spikes import Firing, Spikes
-from snn_ww.network.weights import BLOCK, PlaceFields, Population
+from snn_ww.network.weights import BLOCK, PlaceFields, Population, derived
 from snn_ww.parameters.simulation import Simulation
 from snn_ww.support.parallel import slices
 from snn_ww.support.seeds import per_image
+
+_survivors = derived(survivors)
 
 
 class Coding(SpikingBackend):
@@ -38,7 +41,8 @@ class Coding(SpikingBackend):
         margin: float | None = None,
         request: Request = QUIET,
     ) -> Activity:
-        firing, inputs = self._present(population, x, starts, True, trace=request.voltage)
+        inhibition = not self.treatment(population.name).interneurons
+        firing, inputs = self._respond(population, x, starts, inhibition, request.voltage)
         winners = most_active(firing.spikes, len(x), len(population))
         activity = reported(firing, input=inputs)._replace(winners=winners)
         if not request.values:
@@ -48,7 +52,8 @@ class Coding(SpikingBackend):
 
     def distances(self, population: Population, x: np.ndarray, first: int = 0) -> np.ndarray:
         """Without inhibition a cell's rate is linear in its match, which gives the distance."""
-        spikes = self._present(population, x, None, inhibition=False)[0].spikes
+        x = self.treatment(population.name).arrival.surviving(x)
+        spikes = self._respond(population, x, None, inhibition=False)[0].spikes
         counts, cell = spikes.counts(len(x), len(population)), lif.membrane(population)
         # The mean potential that leaks in a cell that keeps firing includes one step's input.
         hover = lif.THRESHOLD - lif.RESET / 2 + 2 * cell.gain * self.settings.dt / cell.tau
@@ -57,14 +62,14 @@ class Coding(SpikingBackend):
         match = np.clip(cell.least + (settled - lif.THRESHOLD) / cell.gain * (counts > 0), 0, 1)
         return np.sqrt(2 * (1 - match) / lif.Stimuli.of(population, x, 0).scale[:, None])
 
-    def learn(
+    def _learn(
         self,
         population: Population,
         x: np.ndarray,
         order: np.ndarray,
         rate: float,
         sigma: float,
-        request: Request = QUIET,
+        request: Request,
     ) -> tuple[Population, Activity]:
         """The activity is that of the last rows, if there are too many to simulate at once."""
         seconds = self.steps(population) * self.settings.dt
@@ -91,13 +96,21 @@ class Coding(SpikingBackend):
     ) -> Activity:
         """Each place cell's largest share, at any fixation, of the winning bank's spikes."""
         cells, tuning = wiring.position_tuning(positions, lif.POSITION_SIDE)
-        inputs = self._draw(positions, cells, tuning / wiring.PEAK_TUNING, starts, self.cycle_steps)
+        levels = (
+            tuning / wiring.PEAK_TUNING * (1 - self.treatment(self.running).settings.spike_loss)
+        )
+        inputs = self._draw(positions, cells, levels, starts, self.cycle_steps)
         gates = what.spikes["cells"]
         if not (request.spikes or request.voltage):  # the other banks change no result
             gates = gates.take(gates.cell == what.winners[gates.cycle])
         firing = self.engine.where(
             fields, gates, inputs, len(positions), self.cycle_steps, request.voltage
         )
+        if (damage := self.damage(self.running)).kills:  # no place cell acts on another
+            alive = damage.is_alive("where", len(fields))
+            firing = firing._replace(spikes=firing.spikes.take(alive[firing.spikes.cell]))
+            if firing.voltage is not None:
+                firing.voltage[..., ~alive] = np.nan
         spikes = firing.spikes
         spikes = spikes.take(fields.bank[spikes.cell] == what.winners[spikes.cycle])
         pairs, counts = np.unique(spikes.cycle * len(fields) + spikes.cell, return_counts=True)
@@ -119,7 +132,9 @@ class Coding(SpikingBackend):
         request: Request = QUIET,
     ) -> Activity:
         """Only a relay gets here. Like the pool, it works on counts outside the network."""
-        return Activity(np.asarray(relayed(layer, x, starts), np.float32))
+        x, cells = self.treatment(layer.name).arrival.surviving(x), layer.width(x.shape[1])
+        alive = self.damage(layer.name).is_alive(layer.name, cells)
+        return Activity(np.asarray(relayed(layer, x, starts), np.float32) * alive)
 
     def readout_steps(self, network: Network) -> int:
         once = [layer for layer in network if network.timing(layer.name).per_image]
@@ -130,13 +145,26 @@ class Coding(SpikingBackend):
         return lif.THRESHOLD
 
     def expected_spikes(self, layer: Layer, cells: Cells, steps: int) -> float:
-        return (
-            lif.PEAK_RATE * steps * self.settings.dt * (cells.size / 2 if cells.at_arrival else 2)
-        )
+        many = cells.at_arrival or self.treatment(layer.name).interneurons
+        return lif.PEAK_RATE * steps * self.settings.dt * (cells.size / 2 if many else 2)
 
     def steps(self, population: Population) -> int:
         """The steps for which a population is shown each input."""
         return self.cycle_steps if population.cosine else self.map_steps
+
+    def _respond(
+        self,
+        population: Population,
+        x: np.ndarray,
+        starts: np.ndarray | None,
+        inhibition: bool,
+        trace: bool = False,
+    ) -> tuple[Firing, Spikes]:
+        """`_present`, to the living cells of a population."""
+        damage, arrival = self.damage(population.name), self.treatment(population.name).arrival
+        living, x = _survivors(population, damage), arrival.surviving(x)
+        firing, inputs = self._present(living, x, starts, inhibition, trace=trace)
+        return among_all(firing, population, damage), inputs
 
     def _present(
         self,
@@ -150,7 +178,9 @@ class Coding(SpikingBackend):
         """What the population did, and the input spikes that were drawn for it."""
         stimuli = lif.Stimuli.of(population, x, self.steps(population))
         cells = np.broadcast_to(np.arange(x.shape[1]), x.shape)
-        inputs = self._draw(x, cells, x / stimuli.contrast[:, None], starts, stimuli.steps)
+        # To lose spikes of a Poisson train at random is to lower its rate.
+        kept = 1 - self.treatment(population.name).arrival.spike_loss
+        inputs = self._draw(x, cells, x / stimuli.contrast[:, None] * kept, starts, stimuli.steps)
         return self.engine.fire(population, stimuli, inputs, inhibition, plasticity, trace), inputs
 
     def _draw(

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from secrets import randbits
 from typing import Any, Self
@@ -11,19 +12,24 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from snn_ww.backends import make_backend
+from snn_ww.backends.treatments import check_learning, treatments
 from snn_ww.learning.history import WeightHistory
 from snn_ww.learning.lesson import Lesson
+from snn_ww.learning.retinotopic import shaped
 from snn_ww.learning.run import Inputs, Run
 from snn_ww.learning.training import stream_layers
 from snn_ww.network import Layer, Network, layers, leaky
 from snn_ww.network.activity import Activity
 from snn_ww.network.keywords import SCHEDULES, Keywords
+from snn_ww.parameters.interventions import parsed
 from snn_ww.parameters.simulation import Simulation
 from snn_ww.recording import Recording
+from snn_ww.recording.plan import trials_of
 from snn_ww.recording.recorder import record
 from snn_ww.storage import modelfile
 from snn_ww.storage.learned import Learned
 from snn_ww.support.files import PathLike
+from snn_ww.support.seeds import trial_seed
 from snn_ww.support.values import expect, plain
 
 ANSWERING = (*vars(Simulation()), "preprocess", "labelling", "false_alarm")
@@ -67,7 +73,7 @@ class Estimator(BaseEstimator, Keywords):
         return self._learned().seed
 
     def record(
-        self, X: Any, layers: Any = None, voltages: Any = (), cells: Any = None
+        self, X: Any, layers: Any = None, voltages: Any = (), cells: Any = None, trials: int = 1
     ) -> Recording:
         """Present the inputs `X` one after another on a spiking backend, and record the spikes.
 
@@ -77,14 +83,20 @@ class Estimator(BaseEstimator, Keywords):
         layers : names of the layers to keep; by default all.
         voltages : layers whose membranes are sampled at every step, such as "what" and "map".
         cells : for a layer in `voltages`, the cells to sample, as {"what": [0, 7]}; by default all.
+        trials : how many times in a row each input is presented. Whenever an input comes again,
+            also within `X`, it meets independent noise.
 
         Returns
         -------
         A `Recording`, which maps each layer's name to its spikes, with times in seconds.
         """
+        if type(trials := plain(trials)) is not int or trials < 1:
+            raise ValueError(f"trials must be a whole number of at least 1, got {trials!r}")
         backend, (network, inputs) = self.start_run().backend, self._presenting(X)
         readout = self._learned().readout
-        return record(network, backend, inputs, layers, voltages or (), cells or {}, readout)
+        return record(
+            network, backend, inputs, layers, voltages or (), cells or {}, readout, trials
+        )
 
     def brian2_network(self, X: Any, equations: dict[str, str] | None = None) -> Any:
         """The trained model as one Brian2 network that presents the inputs `X` when it is run.
@@ -102,7 +114,9 @@ class Estimator(BaseEstimator, Keywords):
         from snn_ww.recording.circuit import brian2_network
 
         seed, (network, inputs) = self.start_run().seed, self._presenting(X)
-        return brian2_network(network, self, seed, inputs[:], equations or {})
+        settings = self._settings(network)
+        settings.trial = trials_of(x := inputs[:], self.trial)  # as in `record`
+        return brian2_network(network, settings, seed, x, equations or {})
 
     def save(self, path: PathLike, overwrite: bool = False) -> None:
         """Write the model to one file, which `snn_ww.load` opens.
@@ -132,12 +146,23 @@ class Estimator(BaseEstimator, Keywords):
         """
         self._check_trained()
         seed = self.random_state if isinstance(self.random_state, int | np.integer) else self.seed_
-        return Run(make_backend(self, int(seed)), bool(self.verbose))
+        return self._run(self.network_, int(seed))
+
+    def _settings(self, network: Network) -> Any:
+        """A copy for a backend, with the interventions sorted by the layers of this network."""
+        settings: Any = copy(self)
+        settings.treatments = treatments(network, self)
+        return settings
+
+    def _run(self, network: Network, seed: int, history: WeightHistory | None = None) -> Run:
+        backend = make_backend(self._settings(network), seed)
+        backend.seed = trial_seed(seed, self.trial)  # saccades follow it on `rate` too
+        return Run(backend, seed, bool(self.verbose), history)
 
     def check_training(self) -> Network:
         """Return the untrained network, or raise ValueError if the parameters rule `fit` out."""
         network = self.make_network()
-        self._require_intact()
+        check_learning(network, self)
         network.check({})
         self._check_network(network)
         return network
@@ -147,7 +172,7 @@ class Estimator(BaseEstimator, Keywords):
         """Refuse a network that this estimator cannot use."""
 
     def _start_learning(self, history: WeightHistory | None, network: Network, seed: int) -> Run:
-        self._require_intact()
+        check_learning(network, self)
         if history:
             history.check(
                 [
@@ -156,7 +181,7 @@ class Estimator(BaseEstimator, Keywords):
                     if isinstance(each, layers.Competing | leaky.Columns)
                 ]
             )
-        return Run(make_backend(self, seed), bool(self.verbose), history)
+        return self._run(network, seed, history)
 
     def _begin_fit(self, X: Any) -> tuple[Learned, Any]:
         network = self.check_training()
@@ -167,12 +192,22 @@ class Estimator(BaseEstimator, Keywords):
                 "place_cells has no effect in fit with where_learning='em': "
                 f"expected its default, {default}, got {cells}"
             )
-        return self._first_sight(X, self._new_seed(), network)
+        return self._begin(X, network)
+
+    def _begin(self, X: Any, network: Network) -> tuple[Learned, Any]:
+        """Interventions number a retinotopic network's cells, so that gets its sizes at once."""
+        learned, inputs = self._first_sight(X, self._new_seed(), network)
+        if not (self.interventions and network.clocked):
+            return learned, inputs
+        run = copy(self).set_params(interventions=())._run(network, learned.seed)
+        lesson, network = Lesson(run, Inputs(inputs, learned.preprocessing)), learned.network
+        for layer in network:
+            network = network.with_layers(shaped(layer, network, lesson))
+        return replace(learned, network=network), inputs
 
     def _begin_stream(self, X: Any) -> tuple[Learned, Any]:
         if self.learned_ is None:
-            network = self.check_training()
-            return self._first_sight(X, self._new_seed(), network)
+            return self._begin(X, self.check_training())
         self._check_trained()
         network, preprocessing = self.rescheduled(self.network_), self.preprocessing_
         return replace(self.learned_, network=network, preprocessing=preprocessing), self.open(X)
@@ -213,6 +248,7 @@ class Estimator(BaseEstimator, Keywords):
         self.check()
         self.refuse_unused(learned.parameters)
         self.check_coding(learned.network)
+        treatments(learned.network, self)
         for name, value in self._fixed().items():
             if (given := getattr(self, name)) is not value and plain(given) != plain(value):
                 raise ValueError(
@@ -224,13 +260,6 @@ class Estimator(BaseEstimator, Keywords):
         """The parameters that may not change on the trained model, with their values."""
         return {k: v for k, v in self._learned().parameters.items() if k not in CHANGEABLE}
 
-    def _require_intact(self) -> None:
-        if self.perturbations() and not self.is_retinotopic():
-            raise ValueError(
-                f"expected an intact circuit for learning, got {self.perturbations()[0]}: "
-                "set perturbations on the trained model"
-            )
-
     def _new_seed(self) -> int:
         if isinstance(self.random_state, np.random.RandomState):
             return int(self.random_state.randint(2**32, dtype=np.int64))
@@ -238,6 +267,7 @@ class Estimator(BaseEstimator, Keywords):
 
     def _write(self, path: PathLike, learned: Learned, unfinished: Any, overwrite: bool) -> None:
         parameters = self.get_params()
+        parameters["interventions"] = [each.table() for each in parsed(self.interventions)]
         if isinstance(self.random_state, np.random.RandomState):
             parameters["random_state"] = learned.seed  # the seed that was drawn from it
         learned = replace(learned, parameters=parameters)

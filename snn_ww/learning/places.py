@@ -27,7 +27,8 @@ def fit(layer: PlaceCells, network: Network, lesson: Lesson) -> PlaceCells:
 
     def sightings(batch: slice) -> tuple[np.ndarray, np.ndarray]:
         seen = what(batch)
-        return seen.winners.astype(np.int16), layer.positions(seen, run.seed).astype(np.float32)
+        positions = layer.positions(seen, run.backend.seed)
+        return seen.winners.astype(np.int16), positions.astype(np.float32)
 
     seen = run.batches(task, len(shown), network.cost(shown.shape[1:]), sightings)
     winners, positions = (np.concatenate(part) for part in zip(*seen, strict=True))
@@ -45,6 +46,6 @@ def stream(layer: PlaceCells, lesson: Lesson, what: Activity) -> PlaceCells:
     assert what.starts is not None
     fields = layer.fields or mixtures.ring_fields(what.layer.cells, layer.bank_size, lesson.rng)
     rivals = replace(fields, count=np.ones(len(fields)))
-    positions = layer.positions(what, lesson.run.seed)
+    positions = layer.positions(what, lesson.run.backend.seed)
     winners = lesson.run.backend.pool(rivals, what, positions, what.starts, WINNERS).winners
     return replace(layer, fields=mixtures.update_fields(fields, winners, positions))

@@ -42,12 +42,10 @@ class Run:
     """A backend at work."""
 
     backend: Backend
+    seed: int
+    """The model's. The backend's `seed` is that of the trial's noise."""
     verbose: bool = False
     history: WeightHistory | None = None
-
-    @property
-    def seed(self) -> int:
-        return self.backend.seed
 
     def progress(self, task: str, total: int, unit: str, done: int = 0, shown: bool = True) -> tqdm:
         hidden = not (self.verbose and shown)

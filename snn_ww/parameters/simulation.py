@@ -1,12 +1,15 @@
 """How a network is run: its backend, its coding and any perturbations."""
 
+from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from math import isclose
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
+from snn_ww.parameters.interventions import Perturbation, Stimulation, parsed
 from snn_ww.support.values import Count, Flag, Positive, validated
 
 PHASE = 0.01
@@ -20,6 +23,7 @@ PERTURBATIONS = (
     "dead_cells",
     "weight_bits",
     "mismatch",
+    "interventions",
 )
 
 BackendName = Literal["event", "brian2", "brian2-runtime", "rate"]
@@ -43,13 +47,21 @@ class Simulation:
     dead_cells: Annotated[float, Field(ge=0, le=0.99)] = 0.0
     weight_bits: Annotated[int, Field(ge=1, le=32)] | None = None
     mismatch: Annotated[float, Field(ge=0, le=1)] = 0.0
+    interventions: Any = ()
+    trial: Annotated[int, Field(ge=0, lt=2**62)] = 0
     random_state: Count | np.random.RandomState | None = None
     n_jobs: Positive | Literal[-1] | None = None
     verbose: Flag = False
 
+    treatments: ClassVar[Mapping[str, Any]] = {}
+    """The interventions by layer. An estimator sets them on the copy that its backend gets."""
+
     def perturbations(self) -> list[str]:
-        """Names of the perturbations that are switched on."""
-        return [name for name in PERTURBATIONS if getattr(self, name)]
+        """Names of the perturbations that are switched on in any layer. "interventions" is one."""
+        own = [each for each in parsed(self.interventions) if isinstance(each, Perturbation)]
+        return [
+            name for name in PERTURBATIONS if any(getattr(each, name, 0) for each in (self, *own))
+        ]
 
     def unused(self) -> dict[str, str]:
         """The parameters that the other ones leave without effect, each with the reason."""
@@ -67,6 +79,29 @@ class Simulation:
 
     def check(self) -> None:
         """Raise ValueError for the first impossible parameter."""
+        self._check_values()
+        general = [name for name in PERTURBATIONS[:-1] if getattr(self, name)]
+        if self.is_retinotopic():
+            if general and self.backend == "rate":
+                raise ValueError(f"{general[0]} needs a spiking backend, got 'rate'")
+        elif general and (self.backend == "rate" or self.coding != "latency"):
+            raise ValueError(
+                f"{general[0]} needs the latency coding on a spiking backend, "
+                f"got coding={self.coding!r} on backend={self.backend!r}"
+            )
+        for each in parsed(self.interventions):
+            if self.backend == "rate":
+                raise ValueError("interventions need a spiking backend, got 'rate'")
+            try:
+                if isinstance(each, Perturbation):
+                    vars(own := copy(self)).update(each.changes())
+                    own._check_values()
+                elif isinstance(each, Stimulation) and self.is_retinotopic():
+                    each.steps(self.duration)
+            except ValueError as error:
+                raise ValueError(f"layer {each.layer!r}: {error}") from None
+
+    def _check_values(self) -> None:
         validated(self)
         whole_steps = {"the phase": PHASE, "inhibition_delay": self.inhibition_delay}
         if self.is_retinotopic():
@@ -85,18 +120,11 @@ class Simulation:
                     "coding must be 'regular' or 'poisson' for a retina, got 'latency': "
                     "set coding='regular'"
                 )
-            if self.perturbations() and self.backend == "rate":
-                raise ValueError(f"{self.perturbations()[0]} needs a spiking backend, got 'rate'")
         elif self.jitter > PHASE:
             raise ValueError(f"jitter must be at most one phase, {PHASE} s, got {self.jitter}")
         elif self.coding == "regular":
             raise ValueError(
                 "coding must be 'latency' or 'poisson' without a retina, got 'regular'"
-            )
-        elif self.perturbations() and (self.backend == "rate" or self.coding != "latency"):
-            raise ValueError(
-                f"{self.perturbations()[0]} needs the latency coding on a spiking backend, "
-                f"got coding={self.coding!r} on backend={self.backend!r}"
             )
 
 

@@ -69,6 +69,10 @@ class Recording(Mapping[str, LayerSpikes]):
     """The membrane potentials of each layer that was sampled, by its name."""
     images: np.ndarray
     """As the network saw them. Each of a `SpikingSOM`'s vectors is one row of pixels."""
+    inputs: np.ndarray
+    """For each image, which of the inputs that were given it is."""
+    trials: np.ndarray
+    """For each image, its trial: the value of the parameter `trial` that gives the same noise."""
     image_times: np.ndarray
     """The start of each image, and the end of the last, in seconds."""
     readout_times: np.ndarray
@@ -128,6 +132,12 @@ class Recording(Mapping[str, LayerSpikes]):
     def where_lag(self) -> float:
         """Seconds by which the position and where layers run behind a fixation."""
         return self.lags.get("position", 0.0)
+
+    def counts(self, layer: str) -> np.ndarray:
+        """The spikes of each of a layer's cells while each image is shown, as (images, cells)."""
+        spikes, starts = self[layer], np.rint(self.image_times[:-1] / self.dt)
+        images = np.searchsorted(starts, spikes.steps, "right") - 1
+        return Spikes(images, spikes.neurons, spikes.times).counts(len(starts), spikes.size)
 
     def image_of(self, fixation: int) -> int:
         """The image that a fixation looks at."""

@@ -1,7 +1,10 @@
 """What a recording may hold, checked before anything is simulated."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import count
 from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +36,12 @@ def probes(
     return {name: _probe(name, cells.get(name), sizes(groups)[name]) for name in traced}
 
 
+def trials_of(images: np.ndarray, first: int) -> np.ndarray:
+    """The trial of each image. It is `first` when that image is new, and then counts up."""
+    shown: dict[bytes, Any] = defaultdict(lambda: count(first))
+    return np.array([next(shown[image.tobytes()]) for image in images])
+
+
 def check_size(
     network: Network,
     backend: SpikingBackend,
@@ -40,6 +49,7 @@ def check_size(
     groups: list[Group],
     layers: list[str],
     probed: dict[str, np.ndarray],
+    trials: int,
 ) -> None:
     """Raise ValueError as soon as the recording is seen to be too big."""
     steps = {False: backend.cycle_steps, True: backend.readout_steps(network)}
@@ -54,11 +64,13 @@ def check_size(
     total = 0.0
     for batch in slices(len(inputs), 16):
         counts = np.diff(Timeline(network, backend, inputs[batch]).fixations.starts)
-        total += cost[True] * len(counts) + cost[False] * counts.sum()
+        total += trials * (cost[True] * len(counts) + cost[False] * counts.sum())
         if total > limits.RECORDED_VALUES:
             raise ValueError(
                 f"a recording holds at most {limits.RECORDED_VALUES:,} values, got about "
                 f"{total * len(inputs) / batch.stop:,.0f}: choose fewer images, layers or cells"
+                + ", or fewer trials"
+                * (trials > 1)
             )
         # One image's membranes are simulated together, in all cells of the layer.
         if (

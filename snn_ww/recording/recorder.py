@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from copy import copy
 from math import prod
 from typing import Any
 
@@ -9,8 +10,8 @@ import numpy as np
 
 from snn_ww.backends.spiking import SpikingBackend
 from snn_ww.learning.run import Inputs
-from snn_ww.network import Network
-from snn_ww.network.activity import Activity, Request
+from snn_ww.network import Layer, Network
+from snn_ww.network.activity import Activity, Request, joined
 from snn_ww.network.layers import KohonenMap
 from snn_ww.readout import Readout
 from snn_ww.recording import plan
@@ -29,7 +30,17 @@ def observe(
         for layer in network
     }
     requests[network.last.name] = requests[network.last.name]._replace(matches=matches)
-    return network.activities(backend, x, requests)
+    if network.clocked or not isinstance(seeds := backend.seed, np.ndarray):
+        return network.activities(backend, x, requests)
+    backend = copy(backend)
+
+    def choose_seeds(layer: Layer, sources: Sequence[Activity]) -> Layer:
+        """A silent input never reaches a map, so that input's seed must not either."""
+        skips = isinstance(layer, KohonenMap) and sources[0].layer.can_be_silent
+        backend.seed = seeds[joined(sources).any(axis=1)] if skips else seeds
+        return layer
+
+    return network.activities(backend, x, requests, choose_seeds)
 
 
 def record(
@@ -40,6 +51,7 @@ def record(
     voltages: Sequence[str],
     cells: Mapping[str, Sequence[int]],
     readout: Readout,
+    repeats: int = 1,
 ) -> Recording:
     """What the estimators' `record` does."""
     if not isinstance(backend, SpikingBackend):
@@ -48,19 +60,23 @@ def record(
     size, phase = sizes(groups), backend.phase_steps
     layers = plan.among("layers", list(size) if layers is None else layers, list(size))
     probed = plan.probes(groups, voltages, cells)
-    plan.check_size(network, backend, inputs, groups, layers, probed)
+    plan.check_size(network, backend, inputs, groups, layers, probed, repeats)
 
-    whole = Timeline(network, backend, inputs[:])
+    shown = np.arange(len(inputs)).repeat(repeats)
+    whole = Timeline(network, backend, inputs[:][shown])
+    trials = plan.trials_of(whole.images, backend.settings.trial)
     spikes, traces = defaultdict(list), defaultdict(list)
-    winners = np.full(len(inputs), -1)
+    winners = np.full(len(shown), -1)
     has_votes, answers = network.clocked and isinstance(network.last, KohonenMap), []
     matches = readout.request().matches if has_votes else 0
-    voters = np.full((len(inputs), max(matches - 1, int(has_votes))), -1)
+    voters = np.full((len(shown), max(matches - 1, int(has_votes))), -1)
     cost = network.cost(inputs.shape) if network.clocked else prod(inputs.shape)
     count = 1 if probed else max(backend.batch_values // cost, 1)
-    for batch in slices(len(inputs), count):
+    for batch in slices(len(shown), count):
         part = Timeline(network, backend, whole.images[batch], whole.image_steps[batch.start])
-        done = observe(network, backend, part.images, list(probed), matches)
+        done = observe(
+            network, backend.in_trials(trials[batch]), part.images, list(probed), matches
+        )
         if isinstance(network.last, KohonenMap):
             winners[batch] = done[network.last.name].winners
         if has_votes:
@@ -92,7 +108,9 @@ def record(
             name: _voltages(traces[name], cells, dt, threshold[name], backend.voltage_unit)
             for name, cells in probed.items()
         },
-        images=whole.images.reshape(len(inputs), -1, inputs.shape[-1]),
+        images=whole.images.reshape(len(shown), -1, inputs.shape[-1]),
+        inputs=shown,
+        trials=trials,
         image_times=whole.image_steps * dt,
         readout_times=whole.readout_steps * dt,
         fixation_times=whole.fixation_steps * dt,
