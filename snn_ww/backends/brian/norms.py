@@ -37,7 +37,6 @@ class Norms(b2.BrianObject):
     def __init__(self, cells: b2.NeuronGroup) -> None:
         super().__init__(clock=cells.clock, name=f"{cells.name}_norms")
         self.steps: list[CodeRunner] = []
-        self.helpers: list[b2.Group] = []
 
     def sum(self, synapses: b2.Synapses, term: str, variable: str, side: str = "post") -> None:
         """Add a step that sets a variable of the cells on one side to the sum of a term."""
@@ -80,7 +79,7 @@ def competing(layer: Competitors, race: WinnerTakeAll | None = None) -> Norms:
     sheet.variables.add_constant("length", race.length)
     pooling = b2.Synapses(cells, sheet, clock=cells.clock, name=f"{cells.name}_pooling")
     pooling.connect()
-    norms.helpers += [sheet, pooling]
+    norms.contained_objects.extend([sheet, pooling])
     norms.sum(pooling, "squares_pre / N_pre", "mean_square")
     norms.sum(pooling, "overlap_pre / N_pre", "centre_square")
     norms.do(sheet, f"largest = {len(cells)} * mean_square + 1e-30; order = {SHARPENING}")
