@@ -104,6 +104,11 @@ def test_each_image_follows_its_own_path_in_any_batch(tiny_model, x, own):
         assert [list(map(tuple, pixels)) for pixels in looked_at(model, images)] == own
 
 
+def test_every_trial_of_an_image_follows_its_path(tiny_model, x):
+    recording = tiny_model.with_scan_path([PATH[:2], PATH[2:5]]).record(x[:2], trials=2)
+    assert list(map(tuple, recording.fixation_pixels)) == 2 * PATH[:2] + 2 * PATH[2:5]
+
+
 def test_spikes_come_at_their_fixations_and_a_blank_one_takes_its_time(tiny_model, x):
     recording = tiny_model.with_scan_path(PATH).record(x[:1])
     np.testing.assert_allclose(recording.fixation_times, 0.02 * np.arange(len(PATH)))

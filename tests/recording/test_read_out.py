@@ -141,6 +141,13 @@ def test_novelty_is_in_the_unit_of_the_table(table):
     assert_answers_as(model, model, ran(model.brian2_network(x)), x)
 
 
+def test_a_map_that_cannot_fire_has_no_votes(table):
+    model = SpikingSOM(map_shape=(3, 3), voters=3, random_state=0).fit(*table)
+    network = model.brian2_network(table[0][:3])
+    network["map"].thresholder["spike"].active = False
+    assert list(model.read_out(ran(network)).classes) == [-1] * 3
+
+
 def test_a_poisson_network_answers_unless_a_change_cannot_reach_its_map(paper, x):
     model, x = changed(paper, coding="poisson", fixation_time=0.1), x[:2]
     model = model.with_scan_path("contrast", fixations=20)
