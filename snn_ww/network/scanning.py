@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, cast, get_args
 
 import numpy as np
 from pydantic import Field
@@ -71,7 +71,7 @@ class ScanPath(Value):
         """From an order's name, a list of (row, column) pairs, or one such list for each image."""
         if isinstance(path, str):
             require_choice("a scan path's name", path, get_args(Order))
-            return cls(**settings | {"order": path})
+            return cls(cast(Order, path), **settings)
         try:
             is_shared = len(path[0]) > 0 and np.ndim(path[0][0]) == 0
             paths = [np.asarray(each) for each in ([path] if is_shared else path)]
