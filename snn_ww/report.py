@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from jinja2 import Environment, StrictUndefined
+from matplotlib import rc_context, rcParamsDefault
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -32,6 +33,9 @@ RASTER_SECONDS = 400
 
 RASTER_SIZES = {"event": (3, 20_000), "brian2": (1, 800), "brian2-runtime": (1, 800)}
 """The most images, and the most fixations, to record on each backend."""
+
+PAGE_SETTINGS: tuple[Any, ...] = ("figure.figsize", "font.size", "savefig.transparent")
+"""The Matplotlib settings that stay at their defaults, because the pictures are for a web page."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,8 @@ def write_report(
     )
     learned = f"Weights of the model, whose backend is {model.backend}."
     classes = []
-    with canvas.any_script():  # the table of classes spells every name out
+    # The page sets the pictures' sizes, and its table of classes spells every name out.
+    with rc_context({key: rcParamsDefault[key] for key in PAGE_SETTINGS}), canvas.any_script():
         pictures = _rasters(model, images)
         if features_of(network):
             pictures.append(_picture("Learned features", learned, plots.what_features(model)))

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from simulations.harness.bench import Bench
-from snn_ww.plots import canvas
+from snn_ww.plots import canvas, style
 from snn_ww.support.spread import mean_and_spread
 
 MARKERS = "osD^vP"
@@ -62,17 +62,19 @@ def draw_series(rows: Sequence[Mapping[str, Any]], panel: Panel, ax: Axes | None
     names, places = (list(dict.fromkeys(row[key] for row in rows)) for key in ("series", "x"))
     for index, name in enumerate(names):
         x, mean, sd = ([r[key] for r in rows if r["series"] == name] for key in ("x", "mean", "sd"))
-        style: dict[str, Any] = {
+        look: dict[str, Any] = {
             "color": canvas.COLOURS[index % len(canvas.COLOURS)],
             "label": name,
         }
         if isinstance(x[0], str):
             width = 0.8 / len(names)
             middles = np.array([places.index(at) for at in x]) - 0.4 + width * (index + 0.5)
-            ax.bar(middles, mean, width, yerr=sd, **style)
+            ax.bar(middles, mean, width, yerr=sd, **look)
             ax.set_xticks(range(len(places)), [fill(at, 36 // len(places)) for at in places])
         else:
-            ax.errorbar(x, mean, sd, marker=MARKERS[index % len(MARKERS)], ms=4, **style)
+            ax.errorbar(
+                x, mean, sd, marker=MARKERS[index % len(MARKERS)], ms=style.marker(0.67), **look
+            )
     if "x" in panel.log:
         ax.set_xscale("log")
     if "y" in panel.log:
@@ -86,7 +88,7 @@ def draw_series(rows: Sequence[Mapping[str, Any]], panel: Panel, ax: Axes | None
     ax.set(xlabel=panel.x, ylabel=panel.y, axisbelow=True)
     ax.grid(alpha=0.3)
     if len(names) > 1:
-        ax.legend(fontsize=8, framealpha=0.7)
+        ax.legend(fontsize=style.font(0.8), framealpha=0.7)
     return ax
 
 
@@ -106,5 +108,5 @@ def draw_panels(
             canvas.show_image(ax, pictures[key]).set_xlabel(panel.x)
         else:
             draw_series([row for row in rows if row["panel"] == key], panel, ax)
-        ax.set_title(panel.title, fontsize=10)
+        ax.set_title(panel.title, fontsize=style.font())
     return figure

@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter
 
 from snn_ww.learning.history import WeightHistory
-from snn_ww.plots import canvas
+from snn_ww.plots import canvas, fitting
 from snn_ww.plots.drawing import painter
 from snn_ww.plots.parts import map_of, takes_images
-from snn_ww.plots.sheet import DISTANCE, neighbour_distances
+from snn_ww.plots.sheet import neighbour_distances, show_distances
 
 MOST_DRAWN = 2500
 """The cells of a larger map would be too small to see."""
@@ -39,21 +39,30 @@ def animate_map(
     distances = unit * np.array([neighbour_distances(w, sheet) for w in snapshots])
     pictured = examples is not None and takes_images(model) and len(sheet) <= MOST_DRAWN
 
-    figure = canvas.figure_or_new(figure, 9 if pictured else 5.6, 4.6)
+    is_new, figure = figure is None, canvas.figure_or_new(figure, 9 if pictured else 5.6, 4.6)
+    if is_new and pictured and fitting.room(figure)[0] < canvas.SIDE_BY_SIDE:
+        canvas.lengthen(figure, 1.4 * fitting.room(figure)[0])
     whole = canvas.whole_figure(figure)
-    whole.set_layout_engine("constrained", rect=(0, 0, 0.97, 1))  # room for longer tick labels
-    axes = figure.subplots(1, 1 + pictured, squeeze=False)[0]
-    canvas.show_sheet(axes[-1], distances[0], "U-matrix", DISTANCE, cmap="bone_r")
+    whole.set_layout_engine("compressed", rect=(0, 0, 0.97, 1))  # room for longer tick labels
+    width, height = fitting.room(figure)
+    shape = (1 + pictured, 1) if height > width else (1, 1 + pictured)
+    axes = figure.subplots(*shape, squeeze=False).ravel()
+    show_distances(axes[-1], distances[0])
     u_matrix: Any = axes[-1].images[0]
     u_matrix.colorbar.formatter = FormatStrFormatter("%#.3g")
     if pictured:
         paint = painter(model, examples)
         blank = sheet.on_sheet(paint(0 * snapshots[-1]), 0.0)
         canvas.show_tiles(axes[0], blank, "Cells drawn from their weights")
-    heading = figure.suptitle("")
+    last = f"{steps[-1]:,}"
+    heading = figure.suptitle(f"The map after {last} inputs ({model.backend} backend)")
+
+    # Laid out once: a layout that is solved again for each frame makes the panels twitch.
+    wrapped = fitting.fit(figure).get_suptitle()
+    whole.set_layout_engine("none")
 
     def show(frame: int) -> list[Artist]:
-        heading.set_text(f"The map after {steps[frame]:,} inputs ({model.backend} backend)")
+        heading.set_text(wrapped.replace(last, f"{steps[frame]:,}", 1))
         u_matrix.set_data(distances[frame])
         u_matrix.autoscale()
         if pictured:
@@ -61,8 +70,5 @@ def animate_map(
             axes[0].images[0].set_data(canvas.mosaic(tiles))
         return [heading, *(ax.images[0] for ax in axes)]
 
-    # Laid out once: a layout that is solved again for each frame makes the panels twitch.
     show(0)
-    whole.draw_without_rendering()
-    whole.set_layout_engine("none")
     return FuncAnimation(whole, show, len(steps), interval=400)

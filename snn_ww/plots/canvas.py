@@ -1,7 +1,8 @@
 """What all plots share: their figures, their colours, and saving them."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
@@ -9,11 +10,12 @@ from typing import Any, cast
 import numpy as np
 from matplotlib import rcParamsDefault
 from matplotlib.animation import Animation
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from snn_ww.plots import style
+from snn_ww.plots import fitting, style
 from snn_ww.plots.fitting import any_script as any_script
 from snn_ww.support.files import PathLike, atomic, file_format
 
@@ -21,6 +23,9 @@ DPI = 150
 """Of a saved picture, unless the user has chosen a resolution."""
 
 FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
+
+SIDE_BY_SIDE = 45
+"""The width, in font sizes, that two panels need next to each other."""
 
 UPRIGHT: dict[str, Any] = {"origin": "upper", "aspect": "equal"}
 """The first row of a picture or a map is its top, whatever the settings say."""
@@ -88,6 +93,38 @@ def close(figure: Figure) -> None:
     """Let go of a figure, which pyplot would keep for ever."""
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close(figure)
+
+
+def legend_beside(
+    ax: Axes, handles: Sequence[Artist], names: Sequence[str], title: str | None = None
+) -> None:
+    """A legend of plain text to the right, in the largest font that leaves the panel most room.
+
+    There is none if it would take half of the width even in the smallest font.
+    """
+    width, height = fitting.room(ax) * style.font()
+    for share, most in ((1, 0.28), (0.8, 0.33), (0.7, 0.36), (0, 0.5)):
+        size = style.font(share, "legend.fontsize")
+        tight: Any = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 0.8, "borderpad": 0}
+        pitch = size * (1.05 + style.settings["legend.labelspacing"])
+        rows = max((height - 4 * style.font()) // pitch - bool(title), 1)
+        legend = ax.legend(
+            handles,
+            ["name"] * len(names),  # a legend would drop a name that starts with "_"
+            title=title,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            ncols=ceil(len(names) / rows),
+            fontsize=size,
+            **({"title_fontsize": size, **tight} if share < 1 else {}),
+            **style.unframed(),
+        )
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set(text=name, parse_math=False)
+        with any_script():
+            if legend.get_window_extent().width * 72 / ax.figure.dpi <= most * width:
+                return
+    legend.remove()
 
 
 def sheet_axes(ax: Axes, title: str) -> Axes:

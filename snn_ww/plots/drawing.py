@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.linear_model import Ridge
 
-from snn_ww.plots import canvas
+from snn_ww.plots import canvas, fitting, style
 from snn_ww.plots.parts import codes_of, map_of, require_images
 
 MOST_IMAGES = 40
@@ -53,16 +53,33 @@ def winner_image(model: Any, images: Any, examples: Any, figure: Figure | None =
     drawn = painter(model, examples)(sheet.weights[winners] * (winners >= 0)[:, None])
 
     columns = min(len(shown), 10)
-    rows = 2 * -(-len(shown) // columns)
+    rows, is_new = 2 * -(-len(shown) // columns), figure is None
     figure = canvas.figure_or_new(figure, max(0.85 * columns + 0.5, 4.5), rows + 0.6)
+    if is_new:
+        across = min(columns, max(fitting.room(figure)[0] // 4, 1))
+        canvas.lengthen(figure, 3 + 8 * -(-len(shown) // across))
+    columns = fitting.columns_for(len(shown), fitting.room(figure) - (2, 3), 2.5, columns)
+    rows, captions, sides = 2 * -(-len(shown) // columns), [], []
     grid = figure.add_gridspec(rows, columns)
-    for index, winner in enumerate(winners):
+    for index in range(len(winners)):
         row, column = divmod(index, columns)
-        pair = ("image", shown[index], ""), ("winner", drawn[index], f"cell {winner}")
-        for below, (name, picture, caption) in enumerate(pair):
+        for below, (name, picture) in enumerate((("image", shown), ("winner", drawn))):
             ax = figure.add_subplot(grid[2 * row + below, column], label=f"{name} {index}")
-            canvas.show_image(ax, picture)
-            ax.set_xlabel("silent" if below and winner < 0 else caption, fontsize=9)
-            ax.set_ylabel("" if column else name)
+            canvas.show_image(ax, picture[index]).set_anchor("N" if below else "S")
+            if not column:
+                sides.append(ax.set_ylabel(name))
+        captions.append(ax.xaxis.label)
     figure.suptitle(f"Winners drawn from their weights ({model.backend} backend)")
-    return figure
+
+    def adapt() -> None:
+        width, height = figure.bbox.size * 0.9 / (columns, rows)
+        fitting.squeeze(
+            sides, style.font(1, "axes.labelsize"), np.inf, min(height, 1.3 * ax.bbox.height)
+        )
+        for prefix in ("cell ", ""):
+            for caption, winner in zip(captions, winners, strict=True):
+                caption.set_text(f"{prefix}{winner}" if winner >= 0 else "silent")
+            if fitting.squeeze(captions, style.font(0.9, "axes.labelsize"), 0.9 * width):
+                return
+
+    return fitting.fit(figure, adapt)

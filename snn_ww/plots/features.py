@@ -11,7 +11,7 @@ from matplotlib.patches import Circle, Rectangle
 
 from snn_ww.network import contrast, layers, leaky
 from snn_ww.network.weights import PlaceFields
-from snn_ww.plots import canvas
+from snn_ww.plots import canvas, fitting, style
 from snn_ww.plots.parts import WHAT_LAYERS, WHERE_LAYERS, features_of, network_of
 
 FIELDS_SHOWN = 18
@@ -37,9 +37,11 @@ def what_features(model: Any, ax: Axes | None = None) -> Axes:
     ax.set_xticks(range(0, columns, 5), [f"+{c}" for c in range(0, columns, 5)])
     size = f"{'up to ' * bool(np.isnan(features).any())}{side} x {side}"
     ax.set(title=f"The {count} what features, {size} pixels each", ylabel="what cell")
-    ax.set_facecolor("#b8cfe6")  # shows between the tiles
+    ax.set_facecolor(style.faded(canvas.BLUE, 0.32, "white"))  # shows between the tiles
     ax.spines[:].set_visible(False)
-    return ax
+    ax.grid(False)
+    ax.minorticks_off()
+    return fitting.fit(ax)
 
 
 def place_fields(model: Any, cells: Sequence[int] | None = None, ax: Axes | None = None) -> Axes:
@@ -65,6 +67,9 @@ def place_fields(model: Any, cells: Sequence[int] | None = None, ax: Axes | None
     columns = min(max(6, ceil(sqrt(len(chosen)))), len(chosen))
     rows, pitch = ceil(len(chosen) / columns), 2.75
     ax = canvas.axes_or_new(ax, 8, min(7.8 * rows / columns, 7.8) + 0.8)
+    columns = fitting.columns_for(len(chosen), fitting.room(ax) - (0, 4), 1, columns)
+    rows, names = ceil(len(chosen) / columns), []
+    outlines: Any = {"fill": False, "color": canvas.GREY, "lw": style.line(0.67)}
     for index, cell in enumerate(chosen):
         y, x = pitch * np.array(divmod(index, columns))
         fields, own = banks[cell]
@@ -78,21 +83,29 @@ def place_fields(model: Any, cells: Sequence[int] | None = None, ax: Axes | None
             offset_transform=ax.transData,
             facecolors=[(canvas.GREEN, 0.1 + 0.8 * prior) for prior in fields.prior[own]],
             edgecolors=canvas.GREEN,
-            linewidths=0.8,
+            linewidths=style.line(0.55),
         )
         ax.add_collection(ellipses)
         frame = Rectangle((x - 1, y - 1), 2, 2) if network.clocked else Circle((x, y), 1)
-        frame.set(fill=False, color=canvas.GREY, zorder=0 if network.clocked else 1)
+        frame.set(zorder=0 if network.clocked else 1, **outlines)
         ax.add_patch(frame)
         corner = (x - 1.35, x - 0.8, y - 0.8, y - 1.35)
         ax.imshow(features[cell], extent=corner, **canvas.INK)
-        ax.add_patch(Rectangle((x - 1.35, y - 1.35), 0.55, 0.55, fill=False, color=canvas.GREY))
-        ax.text(x - 0.7, y - 1.35, f"cell {cell}", va="top", fontsize=8)
+        ax.add_patch(Rectangle((x - 1.35, y - 1.35), 0.55, 0.55, **outlines))
+        names.append(ax.text(x - 0.7, y - 1.05, "", va="baseline"))
     ax.set(xlim=(-1.45, pitch * columns - 1.45), ylim=(pitch * rows - 1.45, -1.45))
     ax.set(xticks=[], yticks=[], frame_on=False, title="Where each feature is expected")
     outline = "square: the image" if network.clocked else "circle: the object's radius"
     ax.set_xlabel(f"{outline}; ellipse: one standard deviation of a place field")
-    return ax
+
+    def adapt() -> None:
+        for prefix in ("cell ", ""):
+            for name, cell in zip(names, chosen, strict=True):
+                name.set_text(f"{prefix}{cell}")
+            if fitting.squeeze(names, style.font(0.8), *fitting.unit(ax) * (2, 0.8)):
+                return
+
+    return fitting.fit(ax, adapt)
 
 
 def _grids(layer: layers.GridPool | leaky.Places, banks: int) -> PlaceFields:

@@ -1,8 +1,10 @@
 """Making a finished plot's text fit the room that it has."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from math import ceil
 from textwrap import wrap
 from typing import Any, TypeVar
@@ -12,6 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import PlaceHolderLayoutEngine
+from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Bbox
@@ -22,6 +25,9 @@ Drawn = TypeVar("Drawn", Axes, Figure)
 
 SLACK = 0.96
 """The share of its room that a text may fill, since its width varies with the resolution."""
+
+STEPS = (1, 0.85, 0.7, 0)
+"""The shares of the font size to which crowded text is limited, one after another."""
 
 MOST_PANELS = 16
 """A figure with more axes than this is not laid out anew for each plot that is added to it."""
@@ -37,23 +43,32 @@ def fit(drawn: Drawn, adapt: Callable[[], Any] = lambda: None) -> Drawn:
     headings = [] if isinstance(drawn, Axes) else drawn.texts
     labels = [each for ax in axes for each in (ax.xaxis.label, ax.yaxis.label, *_titles(ax))]
     words = {text: text.get_text() for text in (*headings, *labels)}
+    ticks = {
+        axis: (axis.get_major_locator(), axis.get_major_formatter())
+        for ax in axes
+        for axis in (ax.xaxis, ax.yaxis)
+    }
+    thinned: list[Axis] = []
     with any_script():
-        while True:
+        for largest in (np.inf, *sorted({style.font(share) for share in STEPS}, reverse=True)):
+            _limit(drawn, largest)
             _lay_out(drawn)
             for _ in range(4):
                 before = _state(drawn)
                 for text in headings:
                     _wrap(text, words[text], drawn.bbox.width)
-                for ax in axes:
-                    _fit_panel(ax, words)
+                for axis in thinned:
+                    axis.set(major_locator=ticks[axis][0], major_formatter=ticks[axis][1])
                 adapt()
+                _limit(drawn, largest)
+                for ax in axes:
+                    _wrap_labels(ax, words)
+                thinned = [axis for axis in ticks if _thin(axis)]
                 if _state(drawn) == before:
                     break
                 _lay_out(drawn)
             if not _crowded(drawn):
                 return drawn
-            if not _shrink(drawn):
-                break
     width, height = drawn.figure.figure.get_size_inches()
     warnings.warn(
         f"the plot's text does not fit its part of a figure of {width:g} x {height:g} inches",
@@ -101,12 +116,12 @@ def squeeze(texts: Sequence[Text], size: float, width: float, height: float = np
 
 
 def hide_overlapping(texts: Sequence[Text], within: Bbox) -> None:
-    """Show only those texts that stay inside a box and clear of the ones before them."""
+    """Show only those texts that stay inside a box and well clear of the ones before them."""
     taken: list[Bbox] = []
     for text in texts:
         text.set_visible(True)
         box = text.get_window_extent()
-        text.set_visible(_inside(box, within) and not box.count_overlaps(taken))
+        text.set_visible(_inside(box, within) and not box.expanded(1.4, 1.4).count_overlaps(taken))
         taken += [box] * text.get_visible()
 
 
@@ -165,7 +180,7 @@ def _has_free_margins(whole: Figure) -> bool:
     )
 
 
-def _fit_panel(ax: Axes, words: dict[Text, str]) -> None:
+def _wrap_labels(ax: Axes, words: dict[Text, str]) -> None:
     cell, frame = _cell(ax), ax.bbox
     middle = frame.intervalx.mean()
     spans = {
@@ -176,15 +191,15 @@ def _fit_panel(ax: Axes, words: dict[Text, str]) -> None:
     for text in (*_titles(ax), ax.xaxis.label):
         _wrap(text, words[text], max(spans[text.get_horizontalalignment()], frame.width))
     if (label := ax.yaxis.label).get_rotation():
-        _wrap(label, words[label], 1.1 * frame.height, along=1)
-    for axis in (ax.xaxis, ax.yaxis):
-        _thin(axis)
+        _wrap(label, words[label], 1.05 * frame.height, along=1)
 
 
 def _wrap(text: Text, words: str, pixels: float, along: int = 0) -> None:
     """Break a text into the fewest lines that fit, of even lengths."""
+    if "\n" in words or not words:
+        return
     text.set_text(words)
-    if "\n" in words or not words or text.get_window_extent().size[along] <= SLACK * pixels:
+    if text.get_window_extent().size[along] <= SLACK * pixels:
         return
     ways = (wrap(words, n, break_long_words=False) for n in range(len(words), 0, -1))
     for lines in list({len(lines): lines for lines in ways}.values())[:4]:
@@ -199,36 +214,34 @@ def _tick_labels(axis: Axis) -> dict[float, Text]:
     return {at: label for at, label in ticks if low <= at <= high and label.get_text()}
 
 
-def _thin(axis: Axis) -> None:
+def _thin(axis: Axis) -> bool:
+    """Take away numbered ticks whose labels touch, and say whether any did. Names all stay."""
     labels = _tick_labels(axis)
-    if len(labels) < 2:
-        return
+    if len(labels) < 2 or not all(re.search(r"\d", each.get_text()) for each in labels.values()):
+        return False
     along = int(axis is axis.axes.yaxis)
-    gap = 0 if along else next(iter(labels.values())).get_size() / 4 * axis.figure.dpi / 72  # type: ignore[operator]
-    boxes = [label.get_window_extent().get_points()[:, along] for label in labels.values()]
-    low, high = np.array(sorted(boxes, key=sum)).T
+    boxes = [label.get_window_extent() for label in labels.values()]
+    gap = 0 if along else boxes[0].height / 3
+    low, high = np.array(sorted((box.get_points()[:, along] for box in boxes), key=sum)).T
     step = next(n for n in range(1, len(low) + 1) if (low[n:] - high[:-n] >= gap).all())
     if step == 1:
-        return
-    if isinstance(locator := axis.get_major_locator(), MaxNLocator):
+        return False
+    if isinstance(locator := copy(axis.get_major_locator()), MaxNLocator):
         locator.set_params(nbins=ceil(len(labels) / step), min_n_ticks=1)
+        axis.set_major_locator(locator)
     else:
         kept = list(labels)[::step]
         axis.set_ticks(kept, [labels[at].get_text() for at in kept])
+    return True
 
 
 def _texts(drawn: Axes | Figure) -> list[Text]:
-    """Every text that will be drawn."""
-    figure: Any = None if isinstance(drawn, Axes) else drawn
-    texts, legends = (list(figure.texts), list(figure.legends)) if figure else ([], [])
+    """Every text that will be drawn, but for those in legends."""
+    texts = [] if isinstance(drawn, Axes) else list(drawn.texts)
     for ax in (each for parent in _axes_of(drawn) for each in (parent, *parent.child_axes)):
         texts += [*ax.texts, *_titles(ax)]
-        legends += filter(None, [ax.get_legend()])
         for axis in (ax.xaxis, ax.yaxis) if ax.axison else ():
             texts += [axis.label, *_tick_labels(axis).values()]
-    for legend in legends:
-        legend.get_window_extent()  # puts its texts in place
-        texts += [*legend.get_texts(), legend.get_title()]
     return [text for text in texts if text.get_visible() and text.get_text()]
 
 
@@ -241,7 +254,7 @@ def _inside(box: Bbox, outer: Bbox) -> bool:
 
 
 def _crowded(drawn: Axes | Figure) -> bool:
-    boxes = [text.get_window_extent() for text in _texts(drawn)]
+    boxes = [each.get_window_extent() for each in (*_texts(drawn), *drawn.findobj(Legend))]
     if not all(_inside(box, drawn.figure.figure.bbox) for box in boxes):
         return True
     low, high = np.array([box.get_points() for box in boxes]).reshape(-1, 2, 2).swapaxes(0, 1)
@@ -249,12 +262,9 @@ def _crowded(drawn: Axes | Figure) -> bool:
     return bool(np.triu((overlap > 0).all(axis=2), 1).any())
 
 
-def _shrink(drawn: Axes | Figure) -> bool:
-    """Make all text a step smaller, and say whether any could be."""
-    owners = _axes_of(drawn) if isinstance(drawn, Axes) else [drawn]
-    sizes: dict[Text, Any] = {
-        text: text.get_size() for owner in owners for text in owner.findobj(Text)
-    }
-    for text, size in sizes.items():
-        text.set_size(style.shrunk(size, 0.85))
-    return max(sizes.values()) > style.SMALLEST
+def _limit(drawn: Axes | Figure, largest: float) -> None:
+    if largest == np.inf:
+        return
+    for owner in _axes_of(drawn) if isinstance(drawn, Axes) else [drawn]:
+        for text in owner.findobj(Text):
+            text.set_size(min(float(text.get_size()), largest))

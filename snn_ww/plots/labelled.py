@@ -1,16 +1,16 @@
 """The map with each cell's class, and the image that each cell answers to best."""
 
-from math import ceil
 from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 from PIL import Image
 from sklearn.metrics import pairwise_distances_argmin
 
-from snn_ww.plots import canvas
+from snn_ww.plots import canvas, fitting, style
 from snn_ww.plots.parts import codes_of, map_of, require_images
 
 MOSAIC_SIDE = 1400
@@ -41,29 +41,23 @@ def labelled_map(model: Any, images: Any = None, ax: Axes | None = None) -> Axes
 
     ax = canvas.axes_or_new(ax, 8.6, float(np.clip(7 * aspect * rows / columns, 2.5, 8)) + 0.8)
     if labelled and len(colours) <= MOST_NAMED:
-        legend = ax.legend(
-            [Patch(color=colour) for colour in colours],
-            ["name"] * len(colours),  # a legend would drop a name that starts with "_"
-            title="class",
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            ncols=ceil(len(colours) / 20),
-            frameon=False,
-            fontsize=10 if len(colours) <= 10 else 7,
-        )
-        for text, name in zip(legend.get_texts(), canvas.short_names(model.classes_), strict=True):
-            text.set(text=name, parse_math=False)
+        keys = [Patch(color=colour) for colour in colours]
+        canvas.legend_beside(ax, keys, canvas.short_names(model.classes_), "class")
     shown = ["class"] * labelled + ["nearest image"] * (images is not None)
-    return canvas.show_tiles(ax, tiles, f"Each map cell's {' and '.join(shown)}")
+    return fitting.fit(canvas.show_tiles(ax, tiles, f"Each map cell's {' and '.join(shown)}"))
 
 
 def _colours(count: int) -> np.ndarray:
-    """Light enough for black ink to stand out on them."""
-    if count <= 10:
+    """Light enough for black ink to stand out. From the colour cycle, if it has enough."""
+    cycle = style.settings["axes.prop_cycle"].by_key().get("color", [])
+    if count <= len(cycle):
+        strong = to_rgba_array(cycle[:count])
+    elif count <= 10:
         strong = colormaps["tab10"](np.arange(count))
     else:  # steps of the golden ratio keep neighbouring classes apart
         strong = colormaps["turbo"](np.arange(count) * 0.618034 % 1)
-    return 0.45 + 0.55 * strong[:, :3]
+    white = np.interp((strong[:, :3] @ style.LUMINANCE).min(), [0.45, 0.65], [0.45, 0])
+    return white + (1 - white) * strong[:, :3]
 
 
 def _nearest_images(model: Any, images: Any) -> np.ndarray:

@@ -1,14 +1,16 @@
 """Membrane potentials during one competition."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from snn_ww.plots import canvas
+from snn_ww.plots import canvas, fitting, style
 from snn_ww.recording import Recording
 
-COLOURS = canvas.COLOURS[:4]
-"""One for each cell that is picked out."""
+PICKED = 4
+"""So many cells are picked out in colour."""
 
 
 def competition(
@@ -47,29 +49,31 @@ def competition(
     owned = trace.cells[:, None] == cells
     firsts = np.where(owned, fired, np.inf).min(axis=1, initial=np.inf)
     peaks = np.nan_to_num(values, nan=-np.inf).max(axis=1)
-    earliest = np.lexsort((-peaks, firsts, -owned.sum(axis=1)))[: len(COLOURS)]
+    earliest = np.lexsort((-peaks, firsts, -owned.sum(axis=1)))[:PICKED]
 
     ax = canvas.axes_or_new(ax, 7.5, 4)
     rest = np.delete(values, earliest, axis=0)
     if len(rest):
         lines = np.stack(np.broadcast_arrays(times, rest), axis=-1)
         label = f"{len(rest):,} other cells"
-        others = LineCollection(list(lines), colors=canvas.GREY, linewidths=0.5, label=label)
+        others = LineCollection(list(lines), colors=canvas.GREY, lw=style.line(0.33), label=label)
         # Place cells of other banks lie so far below threshold that they would flatten the race.
         ax.add_collection(others, autolim=layer != "where")
-    for rank, (row, colour) in enumerate(zip(earliest, COLOURS, strict=False)):
+    dot: dict[str, Any] = {"mec": style.background(), "ms": style.marker(1.33)}
+    for rank, (row, colour) in enumerate(zip(earliest, canvas.COLOURS, strict=False)):
         label = f"cell {trace.cells[row]}" + (", fires" if owned[row].any() else "")
         ax.plot(times, values[row], color=colour, label=label, zorder=9 - rank)
         spikes = fired[owned[row]]
         level = np.full(len(spikes), trace.threshold)
-        ax.plot(spikes, level, "o", color=colour, mec="white", ms=8, zorder=10, gid="spikes")
-    ax.axhline(trace.threshold, color="black", ls="--", lw=0.9, label="threshold")
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        ax.plot(spikes, level, "o", color=colour, zorder=10, gid="spikes", **dot)
+    ink = style.settings["text.color"]
+    ax.axhline(trace.threshold, color=ink, ls="--", lw=style.line(0.6), label="threshold")
+    canvas.legend_beside(ax, *ax.get_legend_handles_labels())
     ax.set(
         title=f"The {layer} layer's competition for {event} {index} ({recording.backend} backend)",
         xlabel="time since the input began (ms); a dot is a spike",
         ylabel=f"membrane potential ({trace.unit or 'dimensionless'})",
         xlim=(0, times[-1]),
     )
-    ax.spines[["top", "right"]].set_visible(False)
-    return ax
+    style.open_frame(ax)
+    return fitting.fit(ax)

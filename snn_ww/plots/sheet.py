@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from snn_ww.network.weights import Population
-from snn_ww.plots import canvas
+from snn_ww.plots import canvas, fitting, style
 from snn_ww.plots.parts import map_of
 
 DISTANCE = "mean distance to the neighbours' weights"
@@ -25,11 +25,15 @@ def neighbour_distances(weights: np.ndarray, sheet: Population) -> np.ndarray:
     return total / np.maximum(count, 1) + 0 * grid[..., 0]
 
 
+def show_distances(ax: Axes, distances: np.ndarray) -> Axes:
+    return canvas.show_sheet(ax, distances, "U-matrix", DISTANCE, cmap=style.colour_map("bone_r"))
+
+
 def u_matrix(model: Any, ax: Axes | None = None) -> Axes:
-    """The U-matrix of a `WhatWhereSOM` or a `SpikingSOM`. Dark ridges part its clusters."""
+    """The U-matrix of a `WhatWhereSOM` or a `SpikingSOM`. Ridges part its clusters."""
     sheet = map_of(model)
     distances = neighbour_distances(getattr(model, "weights_", sheet.weights), sheet)
-    return canvas.show_sheet(canvas.axes_or_new(ax), distances, "U-matrix", DISTANCE, cmap="bone_r")
+    return fitting.fit(show_distances(canvas.axes_or_new(ax), distances))
 
 
 def hit_map(model: Any, X: Any, ax: Axes | None = None) -> Axes:
@@ -38,5 +42,6 @@ def hit_map(model: Any, X: Any, ax: Axes | None = None) -> Axes:
     hits = sheet.on_sheet(np.bincount(winners[winners >= 0], minlength=len(sheet)), 0)
     title = f"Winners of {len(winners):,} inputs, {np.count_nonzero(winners < 0):,} silent"
     ax, scale = canvas.axes_or_new(ax), f"inputs won ({model.backend} backend)"
-    whole = MaxNLocator(6, integer=True)
-    return canvas.show_sheet(ax, hits, title, scale, whole, cmap="Blues", clim=(0, hits.max() or 1))
+    whole, colours = MaxNLocator(6, integer=True), style.colour_map("Blues")
+    canvas.show_sheet(ax, hits, title, scale, whole, cmap=colours, clim=(0, hits.max() or 1))
+    return fitting.fit(ax)

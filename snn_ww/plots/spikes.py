@@ -6,20 +6,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.text import Text
 
-from snn_ww.plots import canvas
+from snn_ww.plots import canvas, fitting, style
 from snn_ww.recording import Recording
 
-COLOURS = {
-    "pixels": canvas.SLATE,
-    "retina": canvas.SLATE,
-    "what": canvas.BLUE,
-    "position": canvas.SLATE,
-    "where": canvas.GREEN,
-    "pool": canvas.PURPLE,
-    "slow": canvas.PURPLE,
-    "map": canvas.ORANGE,
-}
+COLOURS = {"what": "BLUE", "where": "GREEN", "pool": "PURPLE", "slow": "PURPLE", "map": "ORANGE"}
+"""Each layer's colour in the palette. Other layers are slate, and inhibition is red."""
+
+NARROW = 40
+"""In a figure of fewer font sizes across than this, the layers have small labels and no ticks."""
+
 MOST_STIMULI, MOST_BOUNDARIES = 10, 60
 """More images, or more lines between fixations, than these would hide one another."""
 
@@ -49,8 +46,16 @@ def raster(
     heights = [1.25, *(_height(name, recording[name].size) for name in layers)]
     if has_voters := bool(recording.voters.size and recording.per_image[-1] in recording):
         heights.append(1.8)
-    figure = canvas.figure_or_new(figure, 9, 0.8 * sum(heights) + 1.1)
-    grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
+    names = layers + ["voters"] * has_voters
+    is_new, figure = figure is None, canvas.figure_or_new(figure, 9, 0.8 * sum(heights) + 1.1)
+    needed = 6 + 3 * len(heights) * style.font(0.8) / style.font()  # for labels of two lines
+    if is_new:
+        canvas.lengthen(figure, needed + 1)
+    width, height = fitting.room(figure)
+    roomy, short = width >= NARROW, height < needed
+    if short:  # each panel needs a line for its label, whatever it holds
+        heights[1:] = np.clip(heights[1:], 0.5, 0.8)
+    grid = figure.add_gridspec(len(heights), 1, height_ratios=heights, hspace=0 if short else None)
     top = figure.add_subplot(grid[0], label="stimulus")
     top.set_axis_off()
     origin, scale, unit = (0.0, 1.0, "s") if fixation is None else (start, 1e3, "ms")
@@ -62,7 +67,7 @@ def raster(
 
     fixations = within(np.union1d(recording.fixation_times, recording.readout_times))
     dense = len(fixations) > MOST_BOUNDARIES
-    names = layers + ["voters"] * has_voters
+    winners: list[Text] = []
     panels = [figure.add_subplot(grid[i], sharex=top, label=n) for i, n in enumerate(names, 1)]
     for ax, name in zip(panels, layers, strict=False):
         spikes = recording[name]
@@ -73,17 +78,31 @@ def raster(
             own = np.isin(np.arange(shown.start, shown.stop), np.arange(cycle.start, cycle.stop))
         times = (spikes.times[shown] - origin) * scale
         _draw_layer(ax, name, spikes.size, times, spikes.neurons[shown], own)
+        cells = f"\n{spikes.size:,} cells" * (spikes.size > 1 and not short)
+        _label(ax, name.replace("_", " ") + cells, _colour(name), roomy and not short)
         if name == "map" and not has_voters:
-            _name_winners(ax, recording, start, stop)
+            winners = _name_winners(ax, recording, start, stop)
     if has_voters:
-        _draw_voters(panels[-1], recording, start, stop)
+        answers = _draw_voters(panels[-1], recording, start, stop)
+        label = "voting cells" if short else "map cells\nthat vote,\nby rank"
+        _label(panels[-1], label, _colour("map"), roomy and not short)
     for ax in panels:
         lines: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "zorder": 1}
         if not dense and not recording.retinotopic:
-            ax.vlines(fixations, 0, 1, canvas.GREY, ":", lw=0.9, gid="fixations", **lines)
+            ax.vlines(
+                fixations, 0, 1, canvas.GREY, ":", lw=style.line(0.6), gid="fixations", **lines
+            )
         if fixation is None:
             images = within(recording.image_times[1:-1])
-            ax.vlines(images, 0, 1, "#8a919c", lw=0.7, gid="images", **lines)
+            ax.vlines(
+                images,
+                0,
+                1,
+                style.faded(canvas.SLATE, 0.65),
+                lw=style.line(0.47),
+                gid="images",
+                **lines,
+            )
         ax.tick_params(bottom=ax is panels[-1], labelbottom=ax is panels[-1])
 
     # The margin keeps the read-out, which fires in an image's last milliseconds, off the frame.
@@ -94,22 +113,23 @@ def raster(
         rhythm += " (dotted lines)"
     since = "time" if fixation is None else f"time since the start of fixation {fixation}"
     ax.set_xlabel(f"{since} ({unit})")
-    ax.annotate(
-        f"{recording.backend} backend, {recording.coding} coding{rhythm}",
-        (0.5, 0),
-        (0, -3),
-        xycoords=ax.xaxis.label,
-        textcoords="offset points",
-        ha="center",
-        va="top",
-        fontsize=9,
-        color=canvas.SLATE,
-    )
+    source = f"{recording.backend} backend, {recording.coding} coding{rhythm}"
+    figure.supxlabel(source, size=style.font(0.9 if roomy else 0.7), color=canvas.SLATE)
+    figure.align_ylabels(panels)
+    size = style.font(1 if roomy and not short else 0.8)
     if fixation is None:
-        _draw_images(top, recording, start, stop)
+        _draw_images(top, recording, start, stop, size)
     else:
-        _draw_window(top, recording, fixation)
-    return figure
+        _draw_window(top, recording, fixation, size)
+
+    def adapt() -> None:
+        if winners:
+            fitting.squeeze(winners, style.shrunk(size, 0.9), np.inf)
+            fitting.hide_overlapping(winners, panels[layers.index("map")].bbox.expanded(1, 2))
+        if has_voters:
+            _fit_answers(panels[-1], *answers, size)
+
+    return fitting.fit(figure, adapt)
 
 
 def _span(
@@ -136,52 +156,60 @@ def _height(layer: str, size: int) -> float:
     return 1.3 if layer in ("retina", "what", "where") else 0.8
 
 
+def _colour(layer: str) -> str:
+    name = "RED" if layer.endswith("_inhibition") else COLOURS.get(layer.split("_")[0], "SLATE")
+    return style.palette()[name]
+
+
 def _draw_layer(
     ax: Axes, name: str, size: int, times: np.ndarray, cells: np.ndarray, own: np.ndarray
 ) -> None:
-    colour = (
-        canvas.RED if name.endswith("_inhibition") else COLOURS.get(name.split("_")[0], "black")
-    )
-    length = np.interp(np.log10(len(times) + 1), [1, 2.5, 3.2, 4.5], [9, 4, 2.2, 1])
-    width = np.interp(np.log10(len(times) + 1), [1, 2.5, 3.2, 4.5], [2.4, 1.4, 1, 0.4])
-    style: dict[str, Any] = {
-        "marker": "|",
-        "ls": "",
-        "ms": length,
-        "mew": width,
-        "rasterized": len(times) > 5000,
-    }
+    crowd = np.log10(len(times) + 1), [1, 2.5, 3.2, 4.5]
+    length = np.interp(*crowd, [1.5, 0.67, 0.37, 0.17])
+    width = np.interp(*crowd, [1.6, 0.93, 0.67, 0.27])
     if size == 1:
-        style |= {"ms": 7, "mew": width if len(times) < 100 else 0.3}
-    ax.plot(times[own], cells[own], color=colour, gid="spikes", **style)
-    ax.plot(times[~own], cells[~own], color=canvas.GREY, gid="others", **style)
+        length, width = 1.17, width if len(times) < 100 else 0.2
+    marks = _marks(ax, length, width) | {"rasterized": len(times) > 5000}
+    ax.plot(times[own], cells[own], color=_colour(name), gid="spikes", **marks)
+    ax.plot(times[~own], cells[~own], color=canvas.GREY, gid="others", **marks)
     ax.set_ylim(-0.5 - 0.06 * size, size - 0.5 + 0.06 * size)
     ax.set_yticks([0, size - 1] if size > 1 else [])
-    _label(ax, name.replace("_", " ") + (f"\n{size:,} cells" if size > 1 else ""), colour)
 
 
-def _label(ax: Axes, label: str, colour: str) -> None:
-    ax.tick_params(axis="y", labelsize=8, colors=canvas.SLATE, length=2)
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.spines[["left", "bottom"]].set_color(canvas.GREY)
-    ax.annotate(
-        label,
-        (0, 0.5),
-        (-28, 0),
-        xycoords="axes fraction",
-        textcoords="offset points",
-        ha="right",
-        va="center",
-        color=colour,
-        fontsize=10,
-    )
+def _marks(ax: Axes, length: float, width: float) -> dict[str, Any]:
+    """Strokes for spikes, as shares of a marker and a line. A narrow figure has finer ones."""
+    scale = min(ax.figure.bbox.width / ax.figure.dpi / 7, 1) ** 0.7
+    return {
+        "marker": "|",
+        "ls": "",
+        "ms": style.marker(scale * length),
+        "mew": style.line(scale * width),
+    }
 
 
-def _draw_voters(ax: Axes, recording: Recording, start: float, stop: float) -> None:
-    """The spikes of each image's voting cells, a row for each in the order of their counts."""
+def _label(ax: Axes, label: str, colour: str, roomy: bool) -> None:
+    length = style.settings["ytick.major.size"] * 0.6
+    ax.tick_params(axis="y", labelsize=style.font(0.8, "ytick.labelsize"), length=length)
+    if not roomy:
+        ax.set_yticks([])
+    if style.untouched(*style.FRAME, "axes.edgecolor", "ytick.color"):
+        ax.tick_params(axis="y", colors=canvas.SLATE)
+        ax.spines[["left", "bottom"]].set_color(canvas.GREY)
+    style.open_frame(ax)
+    size = style.font(1 if roomy else 0.8, "axes.labelsize")
+    ax.set_ylabel(label, rotation=0, ha="right", va="center", color=colour, size=size)
+
+
+def _draw_voters(
+    ax: Axes, recording: Recording, start: float, stop: float
+) -> tuple[dict[Text, str], float]:
+    """The spikes of each image's voting cells, a row for each in the order of their counts.
+
+    Returns the texts that name the winners, with their words, and the milliseconds that each has.
+    """
     spikes, edges = recording[recording.per_image[-1]], np.clip(recording.image_times, start, stop)
     in_view, rows = np.flatnonzero(np.diff(edges) > 1e-9), recording.voters.shape[1]
-    times, ranks = [], []
+    times, ranks, answers, span = [], [], {}, np.inf
     for index in in_view:
         own, winner = spikes.between(*edges[index : index + 2]), recording.winners[index]
         spike, rank = np.nonzero(spikes.neurons[own, None] == recording.voters[index])
@@ -193,58 +221,78 @@ def _draw_voters(ax: Axes, recording: Recording, start: float, stop: float) -> N
         if np.diff(edges)[index] > (stop - start) / 4.5:  # a narrower image has no room for words
             middle = 1e3 * edges[index : index + 2].mean()
             place: Any = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "top"}
-            ax.text(middle, 0.98, words, size=10, parse_math=False, **place)
+            answers[ax.text(middle, 0.98, words, parse_math=False, **place)] = words
+            span = min(span, 1e3 * np.diff(edges)[index])
     time, row = np.concatenate([[], *times]), np.concatenate([[], *ranks])
-    style: dict[str, Any] = {"marker": "|", "ls": "", "ms": 6, "mew": 1.2}
-    ax.plot(time[row == 1], row[row == 1], color="black", gid="winners", **style)
-    ax.plot(time[row > 1], row[row > 1], color=COLOURS["map"], gid="spikes", **style)
+    marks, ink = _marks(ax, 1, 0.8), style.settings["text.color"]
+    ax.plot(time[row == 1], row[row == 1], color=ink, gid="winners", **marks)
+    ax.plot(time[row > 1], row[row > 1], color=_colour("map"), gid="spikes", **marks)
     ax.set(ylim=(rows + 0.8, 0.2 - 0.45 * (rows + 0.6)), yticks=sorted({1, rows}))
-    _label(ax, "map cells\nthat vote,\nby rank", COLOURS["map"])
+    return answers, span
 
 
-def _name_winners(ax: Axes, recording: Recording, start: float, stop: float) -> None:
+def _fit_answers(ax: Axes, answers: dict[Text, str], span: float, size: float) -> None:
+    """Write as much of the answers as fits above the voters' spikes."""
+    width, height = span * fitting.unit(ax)[0], ax.bbox.height
+    for lines in (slice(None), slice(-1, None)):
+        for text, words in answers.items():
+            text.set_text("\n".join(words.splitlines()[lines]))
+        if fitting.squeeze(list(answers), size, width, 0.45 * height):
+            break
+    shown = [text.get_window_extent().height for text in answers if text.get_visible()]
+    taken, bottom = 1.2 * max(shown, default=0) / height, ax.get_ylim()[0]
+    ax.set_ylim(top=bottom - (bottom - 0.2) / (1 - taken))
+
+
+def _name_winners(ax: Axes, recording: Recording, start: float, stop: float) -> list[Text]:
     """Each image's winner, written beside its first spike in view."""
     spikes, edges = recording["map"], np.clip(recording.image_times, start, stop)
     in_view = np.flatnonzero(np.diff(edges) > 0)
+    names: list[Text] = []
     for index in in_view if len(in_view) <= MOST_STIMULI // 2 else ():
         own, winner = spikes.between(*edges[index : index + 2]), recording.winners[index]
         for time in spikes.times[own][spikes.neurons[own] == winner][:1]:
-            place: Any = {
-                "xytext": (-5, 0),
-                "textcoords": "offset points",
-                "ha": "right",
-                "va": "center",
-            }
-            if time > start + 0.15 * (stop - start):
-                ax.annotate(
-                    f"winner {winner}", (time, winner), color=COLOURS["map"], size=9, **place
-                )
+            place: Any = {"xytext": (-0.5, 0), "textcoords": "offset fontsize", "ha": "right"}
+            name, colour = f"winner {winner}", _colour("map")
+            level = float(np.clip(winner, 0.35 * spikes.size, 0.65 * spikes.size))
+            names.append(ax.annotate(name, (time, level), color=colour, va="center", **place))
+    return names
 
 
-def _draw_images(top: Axes, recording: Recording, start: float, stop: float) -> None:
+def _draw_images(top: Axes, recording: Recording, start: float, stop: float, size: float) -> None:
     """Each image over the middle of its time in view, leaving out those that have no room."""
     edges = (np.clip(recording.image_times, start, stop) - start) / (stop - start)
-    width, free = 1 / MOST_STIMULI, 0.0
+    width, free = max(1 / MOST_STIMULI, _share(top, 5 * size)), 0.0
     for index in np.flatnonzero(np.diff(edges) > 1e-9):
         left = float(np.clip(edges[index : index + 2].mean() - width / 2, 0, 1 - width))
         if left >= free:
-            _thumbnail(top, left, width, recording.images[index], f"image {index}")
+            _thumbnail(top, left, width, recording.images[index], f"image {index}", size)
             free = left + width
 
 
-def _draw_window(top: Axes, recording: Recording, fixation: int) -> None:
+def _draw_window(top: Axes, recording: Recording, fixation: int, size: float) -> None:
     index, side = recording.image_of(fixation), recording.window
     row, column = recording.fixation_pixels[fixation]
-    whole = _thumbnail(top, 0.0, 0.16, recording.images[index], f"image {index}")
+    width = max(0.16, _share(top, 5 * size))
+    whole = _thumbnail(top, 0.0, width, recording.images[index], f"image {index}", size)
     corner = (column - side // 2 - 0.5, row - side // 2 - 0.5)
-    whole.add_patch(Rectangle(corner, side, side, fill=False, color=canvas.RED, lw=1.5))
+    whole.add_patch(Rectangle(corner, side, side, fill=False, color=canvas.RED, lw=style.line()))
     window = np.pad(recording.images[index], (side // 2, side))[row:, column:][:side, :side]
     window = window / window.max()  # the network sees every window at full contrast
-    close = _thumbnail(top, 0.22, 0.16, window, f"window at row {row}, column {column}")
-    close.spines[:].set(color=canvas.RED, linewidth=1.5)
+    title = f"window at row {row}, column {column}"
+    left = max(0.22, _share(top, 11 * size))
+    close = _thumbnail(top, min(left, 1 - width), width, window, title, size)
+    close.spines[:].set(color=canvas.RED, linewidth=style.line())
 
 
-def _thumbnail(top: Axes, left: float, width: float, image: np.ndarray, title: str) -> Axes:
+def _share(top: Axes, points: float) -> float:
+    """About which share of the panels' width this is, once the layers' labels have their room."""
+    return min(points / style.font() / max(fitting.room(top)[0] - 9, 1), 1)
+
+
+def _thumbnail(
+    top: Axes, left: float, width: float, image: np.ndarray, title: str, size: float
+) -> Axes:
     ax = canvas.show_image(top.inset_axes((left, 0, width, 1)), image)
-    ax.set_title(title, fontsize=10, pad=3)
+    ax.set_title(title, loc="center", fontsize=size, pad=0.4 * size)
     return ax

@@ -27,9 +27,12 @@ SERIES = {
 NEUTRALS = {"GREY": ("#b9bec6", 0.3), "SLATE": ("#4a5563", 0.7)}
 """Each one's colour under black text on white, and else its share of the text's colour."""
 
+LUMINANCE = np.array([0.299, 0.587, 0.114])
+"""Of red, green and blue."""
+
 FRAME = (
     *(f"axes.spines.{side}" for side in ("left", "right", "top", "bottom")),
-    *("axes.edgecolor", "axes.linewidth", "xtick.top", "ytick.right"),
+    *("axes.linewidth", "xtick.top", "ytick.right"),
 )
 
 
@@ -62,9 +65,10 @@ def background() -> Any:
     return next(colour for colour in colours if to_rgba(colour)[3])
 
 
-def faded(colour: Any, share: float) -> str:
-    """A mixture of this share of a colour with the background."""
-    mixture: Any = share * np.array(to_rgb(colour)) + (1 - share) * np.array(to_rgb(background()))
+def faded(colour: Any, share: float, behind: Any = None) -> str:
+    """A mixture of this share of a colour with another, by default the background."""
+    front, back = np.array([to_rgb(colour), to_rgb(behind or background())])
+    mixture: Any = share * front + (1 - share) * back
     return to_hex(mixture)
 
 
@@ -90,6 +94,14 @@ def font(share: float = 1.0, key: str = "font.size") -> float:
 
 def shrunk(size: float, share: float) -> float:
     return max(share * size, min(size, SMALLEST))
+
+
+def unframed() -> dict[str, Any]:
+    """The options of a legend outside its panel, which has a frame only if the user styled one."""
+    plain = untouched(
+        "legend.edgecolor", "legend.facecolor", "legend.framealpha", "legend.fancybox"
+    )
+    return {"frameon": False} if plain else {}
 
 
 def open_frame(ax: Axes) -> None:
