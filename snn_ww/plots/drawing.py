@@ -72,7 +72,7 @@ def winner_image(model: Any, images: Any, examples: Any, figure: Figure | None =
     figure.suptitle(f"Winners drawn from their weights ({model.backend} backend)")
 
     def adapt() -> None:
-        width, height = figure.bbox.size * 0.9 / (columns, rows)
+        width, height = 0.9 * np.array(figure.bbox.size) / (columns, rows)
         fitting.squeeze(
             sides, style.font(1, "axes.labelsize"), np.inf, min(height, 1.3 * ax.bbox.height)
         )

@@ -12,12 +12,14 @@ from typing import Any, TypeVar
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import PlaceHolderLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, BboxBase
 
 from snn_ww.plots import style
 
@@ -39,11 +41,13 @@ def fit(drawn: Drawn, adapt: Callable[[], Any] = lambda: None) -> Drawn:
     If that is not enough the text shrinks, down to `style.SMALLEST`, and then there is a warning.
     `adapt` makes a plot's own changes, and is called whenever the panels have been laid out.
     """
-    axes = _axes_of(drawn)
-    headings = [] if isinstance(drawn, Axes) else drawn.texts
-    labels = [each for ax in axes for each in (ax.xaxis.label, ax.yaxis.label, *_titles(ax))]
+    axes: list[Axes] = _axes_of(drawn)
+    headings: list[Text] = [] if isinstance(drawn, Axes) else drawn.texts
+    labels: list[Text] = [
+        each for ax in axes for each in (ax.xaxis.label, ax.yaxis.label, *_titles(ax))
+    ]
     words = {text: text.get_text() for text in (*headings, *labels)}
-    ticks = {
+    ticks: dict[Axis, tuple] = {
         axis: (axis.get_major_locator(), axis.get_major_formatter())
         for ax in axes
         for axis in (ax.xaxis, ax.yaxis)
@@ -88,7 +92,7 @@ def any_script() -> Iterator[None]:
 def room(drawn: Axes | Figure) -> np.ndarray:
     """The width and height that a figure has, or a panel with its labels, in units of font size."""
     box = _cell(drawn) if isinstance(drawn, Axes) else drawn.bbox
-    return box.size * 72 / drawn.figure.dpi / style.font()
+    return np.array(box.size) * 72 / drawn.figure.dpi / style.font()
 
 
 def columns_for(count: int, space: np.ndarray, tallness: float, usual: int) -> int:
@@ -115,7 +119,7 @@ def squeeze(texts: Sequence[Text], size: float, width: float, height: float = np
     return fits
 
 
-def hide_overlapping(texts: Sequence[Text], within: Bbox) -> None:
+def hide_overlapping(texts: Sequence[Text], within: BboxBase) -> None:
     """Show only those texts that stay inside a box and well clear of the ones before them."""
     taken: list[Bbox] = []
     for text in texts:
@@ -131,13 +135,13 @@ def _axes_of(drawn: Axes | Figure) -> list[Axes]:
     return [drawn, *(image.colorbar.ax for image in drawn.images if image.colorbar)]
 
 
-def _titles(ax: Axes) -> list[Text]:
+def _titles(ax: Any) -> list[Text]:
     """A style may put the title at the left or right, where it is not `ax.title`."""
-    children = [child for child in ax.get_children() if isinstance(child, Text)]
-    return [text for text in children if text not in ax.texts]
+    others = set(ax.texts)
+    return [each for each in ax.get_children() if isinstance(each, Text) and each not in others]
 
 
-def _cell(ax: Axes) -> Bbox:
+def _cell(ax: Axes) -> BboxBase:
     """The part of the figure that the grid of subplots allots to a panel."""
     if (spec := ax.get_subplotspec()) is None:
         return ax.figure.bbox
@@ -155,6 +159,8 @@ def _cell(ax: Axes) -> Bbox:
 
 def _lay_out(drawn: Axes | Figure) -> None:
     whole: Any = drawn.figure.figure
+    if type(whole.canvas) is FigureCanvasBase:  # which makes a new renderer for each text measured
+        FigureCanvasAgg(whole)
     engine = whole.get_layout_engine()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*[ _]layout")  # a trial may leave the panels no room
@@ -246,11 +252,12 @@ def _texts(drawn: Axes | Figure) -> list[Text]:
 
 
 def _state(drawn: Axes | Figure) -> list[tuple]:
-    return [(text.get_text(), text.get_size(), text.get_rotation()) for text in _texts(drawn)]
+    return [(text.get_text(), text.get_fontsize(), text.get_rotation()) for text in _texts(drawn)]
 
 
-def _inside(box: Bbox, outer: Bbox) -> bool:
-    return bool((box.min >= outer.min - 0.5).all() and (box.max <= outer.max + 0.5).all())
+def _inside(box: BboxBase, outer: BboxBase) -> bool:
+    outer = outer.padded(0.5)
+    return bool(outer.contains(*box.min) and outer.contains(*box.max))
 
 
 def _crowded(drawn: Axes | Figure) -> bool:
@@ -267,4 +274,4 @@ def _limit(drawn: Axes | Figure, largest: float) -> None:
         return
     for owner in _axes_of(drawn) if isinstance(drawn, Axes) else [drawn]:
         for text in owner.findobj(Text):
-            text.set_size(min(float(text.get_size()), largest))
+            text.set_fontsize(min(float(text.get_fontsize()), largest))

@@ -169,7 +169,7 @@ def _draw_layer(
     width = np.interp(*crowd, [1.6, 0.93, 0.67, 0.27])
     if size == 1:
         length, width = 1.17, width if len(times) < 100 else 0.2
-    marks = _marks(ax, length, width) | {"rasterized": len(times) > 5000}
+    marks: dict[str, Any] = _marks(ax, length, width) | {"rasterized": len(times) > 5000}
     ax.plot(times[own], cells[own], color=_colour(name), gid="spikes", **marks)
     ax.plot(times[~own], cells[~own], color=canvas.GREY, gid="others", **marks)
     ax.set_ylim(-0.5 - 0.06 * size, size - 0.5 + 0.06 * size)
