@@ -43,9 +43,7 @@ def fit(drawn: Drawn, adapt: Callable[[], Any] = lambda: None) -> Drawn:
     """
     axes: list[Axes] = _axes_of(drawn)
     headings: list[Text] = [] if isinstance(drawn, Axes) else drawn.texts
-    labels: list[Text] = [
-        each for ax in axes for each in (ax.xaxis.label, ax.yaxis.label, *_titles(ax))
-    ]
+    labels: list[Text] = [text for panel in axes for text in _labels(panel)]
     words = {text: text.get_text() for text in (*headings, *labels)}
     ticks: dict[Axis, tuple] = {
         axis: (axis.get_major_locator(), axis.get_major_formatter())
@@ -139,6 +137,10 @@ def _titles(ax: Any) -> list[Text]:
     """A style may put the title at the left or right, where it is not `ax.title`."""
     others = set(ax.texts)
     return [each for each in ax.get_children() if isinstance(each, Text) and each not in others]
+
+
+def _labels(ax: Axes) -> list[Text]:
+    return [ax.xaxis.label, ax.yaxis.label, *_titles(ax)]
 
 
 def _cell(ax: Axes) -> BboxBase:
