@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BeforeValidator, Field
 
 from snn_ww.equations import syntax
@@ -151,6 +152,21 @@ class Rule(Value):
         texts = [value for code in self.events.values() for _, value in code]
         texts += [each.expression for each in self.model if each.expression]
         return any("h" in syntax.names_in(text) for text in texts)
+
+    def acts_without_post(self, weights: np.ndarray, rate: float, steps: int) -> bool:
+        """Whether such weights change although their cell is silent, by a trial of many inputs."""
+        rng, program = np.random.default_rng(0), self.program
+        w, chance = np.linspace(weights.min(), weights.max(), 256), rng.uniform(0, 0.5, 256)
+        state = dict.fromkeys(program.variables, 0 * w) | {"w": w, "h": rng.integers(0, 2, 256)}
+        state |= program.numbers(numbers_of(self.constants) | {"rate": rate})
+        for spikes in rng.random((steps, 256)) < chance:
+            state = syntax.execute(program.blocks["update"], state)
+            after = syntax.execute(program.blocks["on_pre"], state)
+            state |= {
+                name: np.where(spikes, after[name], state[name]) for name in program.variables
+            }
+            state = syntax.execute(program.blocks["decay"], state)
+        return not np.array_equal(state["w"], w)
 
     @cached_property
     def program(self) -> Program:

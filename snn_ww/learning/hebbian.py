@@ -5,15 +5,18 @@ signals that its cell shares with all of its synapses.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from snn_ww.learning.run import anneal
+from snn_ww.learning.synapses import Shown, after_batch, spike_changes, with_weights
+from snn_ww.network import rules
 from snn_ww.network.columns import STEP
-from snn_ww.network.leaky import Columns, SlowCells, SpikingMap, on_and_off, opposed
+from snn_ww.network.leaky import Columns, Places, SlowCells, SpikingMap, on_and_off, opposed
 
-WHAT_RATES, WHAT_POWER = (0.3, 0.03), 6
-"""The first and last rate of the what layer, and the power of a cell's count in its rule."""
+RATES = 0.3, 0.03
+"""The first and last rate of a `Rule` in any layer but the map."""
 
 SLOW_RATES, TRACE, WARM_UP = (2.4, 0.12), 0.9, 2000
 """The slow layer's rate, relative to its inputs' changes; the share of the eligibility that a
@@ -22,6 +25,9 @@ mini-batch keeps; and the pairs of views over which the rate first rises."""
 DECAY, LATERAL_LEAK = 0.2, 0.2
 """The decay of slow weights, relative to the mean change of an input; and each feature's own leak
 in the lateral network."""
+
+LEAST_TAUGHT = 1e-3
+"""A map cell that a mini-batch teaches less than this is passed over."""
 
 FULL_BATCH = 100
 """A mini-batch with fewer images counts for so much less."""
@@ -37,19 +43,27 @@ def imprinted(layer: Columns, x: np.ndarray, rng: np.random.Generator) -> Column
     return replace(layer, weights=_unit(x[chosen]), seen=0)
 
 
-def what_step(layer: Columns, x: np.ndarray, y: np.ndarray, images: int, total: int) -> Columns:
-    """A cell's weights move towards the input counts `x` of the columns in which it fired most.
+def column_step(shown: Shown, x: np.ndarray, seen: int) -> Any:
+    """One step of a rule in a what, where or slow layer. `x` has each column's input rates.
 
-    `y` has the cells' counts, with a row for each column of each image. Synaptic scaling keeps each
-    cell's weights at unit length.
+    Synaptic scaling keeps the length of each cell's weights. Only slow cells have negative ones.
     """
-    x, y = x[y.any(axis=1)], y[y.any(axis=1)]
-    most = y.max(axis=1, keepdims=True)
-    post = (y / most) ** WHAT_POWER * most
-    share = np.minimum(post.sum(axis=0) / (post.sum() / layer.cells + 1e-30), 2)[:, None]
-    rate = anneal(WHAT_RATES, layer.seen / total) * min(images / FULL_BATCH, 1)
-    weights = _unit(layer.weights + rate * share * (_unit(post.T @ x) - layer.weights))
-    return replace(layer, weights=weights, seen=layer.seen + images)
+    layer, rule = shown.layer, shown.layer.rule or rules.competitive()
+    before = layer.fields if isinstance(layer, Places) else layer.weights
+    w = before + spike_changes(shown, rule, before)
+    w = after_batch(rule, w, x, shown.post[:, : len(w)], shown.rate)[1].astype(np.float32)
+    state: dict[str, Any] = {"seen": seen}
+    if isinstance(layer, SlowCells):
+        mean = layer.mean + (1 - layer.seen / seen) * (shown.backend.steps * x.mean(0) - layer.mean)
+        w, state["mean"] = _without(w, mean), mean
+        state["gain"] = _gain(layer, float(shown.post.mean()) / STEP) if x.any() else layer.gain
+    else:
+        w = np.maximum(w, 0)
+    if rule.scaling:
+        length = 1 if isinstance(layer, Columns) else np.linalg.norm(before, axis=1, keepdims=True)
+        w = _unit(w) * np.float32(length)
+    field = "learned_weights" if isinstance(layer, Places) else "weights"
+    return with_weights(shown, rule, **{field: w}, **state)
 
 
 def slow_start(
@@ -107,29 +121,36 @@ def slow_step(
     # Homeostasis: a cell's mean input stays 0, and the layer's mean rate at its target.
     weights = _without(layer.weights + np.float32(rate / stiffness) * eligibility, mean)
     busy = float(np.mean(fired[:, scale[:, 0] > 0])) if scale.any() else layer.rate * STEP * steps
-    gain = layer.gain * float(np.clip(layer.rate * STEP * steps / (busy + 1e-9), 0.5, 2)) ** 0.2
+    gain = _gain(layer, busy / (STEP * steps))
     state = {"mean": mean, "change": change, "lateral": lateral, "seen": seen}
     state["eligibility"] = eligibility if seen < total else None
     return replace(layer, weights=weights, gain=gain, **state)  # type: ignore[arg-type]
 
 
-def map_step(
-    layer: SpikingMap, x: np.ndarray, y: np.ndarray, rate: float, sigma: float
-) -> SpikingMap:
-    """The cell that fired most, and its neighbours, move towards the slow cells' code `x`.
+def map_step(shown: Shown, x: np.ndarray, sigma: float) -> SpikingMap:
+    """One step of a rule in the map, whose neighbourhood lies around the cell that fired most.
 
-    `y` has the map's counts. Of equals only the first learns, or they would stay equal for ever.
-    Synaptic scaling keeps each cell's weights at unit length.
+    Of equals only the first wins, or they would stay equal for ever. `x` is the slow cells' code.
+    A feature's weight is that of its ON cell's synapse less that of its OFF cell's.
     """
-    fired, (rows, columns) = y.any(axis=1), layer.population.shape
-    row, column = np.divmod(y.argmax(axis=1)[fired], columns)
-    near = _kernel(rows, sigma)[row, :, None] * _kernel(columns, sigma)[column, None]
-    total = (near := near.reshape(len(row), rows * columns)).sum(axis=0)
-    moving, weights = np.flatnonzero(total > 1e-3), layer.weights.copy()
-    total, before = total[moving, None], opposed(weights[moving])
-    target = near[:, moving].T @ opposed(x[fired]) / total
-    weights[moving] = on_and_off(before + (1 - np.exp(-rate * total)) * (target - before))
-    return replace(layer, weights=weights)
+    layer, post, rule = shown.layer, shown.post, shown.layer.rule or rules.kohonen()
+    rows, columns = layer.population.shape
+    row, column = np.divmod(post.argmax(axis=1), columns)
+    h = _kernel(rows, sigma)[row, :, None] * _kernel(columns, sigma)[column, None]
+    h = h.reshape(post.shape) * post.any(axis=1, keepdims=True)
+    weights = layer.weights.copy()
+    if rule.timed:
+        weights = np.maximum(weights + spike_changes(shown, rule, weights, h), 0)
+    cells, w = after_batch(rule, opposed(weights), opposed(x), post, shown.rate, h, LEAST_TAUGHT)
+    weights[cells] = on_and_off(w) if rule.scaling else np.maximum(np.hstack([w, -w]), 0)
+    if rule.timed and rule.scaling and len(cells) < len(weights):
+        weights = on_and_off(opposed(weights))
+    return with_weights(shown, rule, weights=weights)
+
+
+def _gain(layer: SlowCells, rate: float) -> float:
+    """The gain after a step of homeostasis, at a mean rate in hertz."""
+    return layer.gain * float(np.clip(layer.rate / (rate + 1e-9), 0.5, 2)) ** 0.2
 
 
 def _kernel(side: int, sigma: float) -> np.ndarray:

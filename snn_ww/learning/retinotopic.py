@@ -10,11 +10,13 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from snn_ww.learning import hebbian, sheet
+from snn_ww.learning.calibration import kept_calibrated, spikes_of
 from snn_ww.learning.hebbian import FULL_BATCH
 from snn_ww.learning.lesson import Lesson, not_silent
 from snn_ww.learning.run import Run, anneal
+from snn_ww.learning.synapses import Shown
 from snn_ww.network import Network, contrast
-from snn_ww.network.activity import VALUES, Activity, Request, joined
+from snn_ww.network.activity import NOTHING, VALUES, Activity, Request, joined
 from snn_ww.network.leaky import Clocked, Columns, Places, Retina, SlowCells, SpikingMap
 from snn_ww.network.spikes import BestMatches
 from snn_ww.readout.links import Links
@@ -24,6 +26,9 @@ from snn_ww.support.seeds import generator
 
 MOST_PASSES = 5
 """Times that `fit` shows a small set to the what layer, and to the slow layer."""
+
+SILENT_IMAGES = 20
+"""A user's neuron or rule has failed if the layer fires for none of so many images."""
 
 REMEMBERED = 100_000
 """Up to so many images, the map's epochs reuse the slow spikes, which would come out the same."""
@@ -66,10 +71,10 @@ def _check_size(network: Network, lesson: Lesson) -> None:
                 )
 
 
-def fit(layer: Clocked, network: Network, lesson: Lesson) -> Clocked:
+def fit(layer: Any, network: Network, lesson: Lesson) -> Clocked:
     """The layer after it has learned afresh, from one mini-batch after another."""
     layer, run, inputs = shaped(layer, network, lesson), lesson.run, lesson.inputs
-    if not isinstance(layer, Columns | SlowCells):
+    if not _learns(layer):
         return layer
     total = min(layer.steps, MOST_PASSES * len(inputs))
     rng = generator(run.seed, f"order {layer.name}")
@@ -82,24 +87,24 @@ def fit(layer: Clocked, network: Network, lesson: Lesson) -> Clocked:
         images = _both_views(layer, images, run.seed, batch.start) if moves else images
         return _sources(layer, network, run, images)
 
-    learner: Any = replace(layer, weights=np.empty(0))
+    learner, wired = _afresh(layer), _wired(run, network, layer)
     with run.progress(f"{layer.name} layer", total, " images") as bar:
         for batch, sources in zip(
             batches, in_order(present, batches, run.backend.threads), strict=True
         ):
             if learner.trained or joined(sources).any() or batch.stop == total:
-                learner = (_slow if moves else _what)(learner, run, sources, total)
+                learner = _step(learner, wired, sources, total)
             bar.update(batch.stop - batch.start)
     return replace(learner, seen=layer.steps)
 
 
-def stream(layer: Clocked, network: Network, lesson: Lesson, images: np.ndarray) -> Clocked:
+def stream(layer: Any, network: Network, lesson: Lesson, images: np.ndarray) -> Clocked:
     """Learn from one mini-batch, until the layer has taken its `steps`. Then it rests.
 
     It settles within the map's `stream_length` if that is shorter, or the map could not settle.
     """
     layer, run = layer if layer.input_shape else shaped(layer, network, lesson), lesson.run
-    if not isinstance(layer, Columns | SlowCells):
+    if not _learns(layer):
         return layer
     total = min(layer.steps, getattr(network.last, "stream_length", None) or layer.steps)
     if layer.trained and layer.seen >= total:
@@ -109,8 +114,7 @@ def stream(layer: Clocked, network: Network, lesson: Lesson, images: np.ndarray)
     sources = _sources(layer, network, run, images)
     if layer.trained and not joined(sources).any():
         return layer
-    learn: Any = _slow if moves else _what
-    return learn(layer, run, sources, total)
+    return _step(layer, _wired(run, network, layer), sources, total)
 
 
 def map_epochs(
@@ -119,6 +123,7 @@ def map_epochs(
     """As `sheet.epochs`. Each cell starts as the code of one image."""
     run, inputs, layer = lesson.run, lesson.inputs, shaped(layer, network, lesson)
     sheet.check_size(layer, network)
+    wired = _wired(run, network, layer)
     shuffled = generator(run.seed, "shards").permutation(len(inputs))
     batches = [shuffled[batch] for batch in slices(len(inputs), _batch_size(lesson))]
 
@@ -134,22 +139,23 @@ def map_epochs(
         )
         shown = in_order(present, first, run.backend.threads)
         codes = np.concatenate([layer.code(joined(sources)) for sources in shown])
-        layer = _seeded(layer, run, codes, len(inputs))
+        layer = _seeded(_afresh(layer), run, codes, len(inputs))
         layer = replace(layer, seen=sheet.stream_length(layer))
     with run.progress(layer.name, len(inputs) * layer.epochs, " images", len(inputs) * done) as bar:
         for epoch in range(done, layer.epochs):
             order = generator(run.seed, "epoch", epoch).permutation(len(batches)).tolist()
             for step, sources in enumerate(in_order(present, order, run.backend.threads)):
                 progress = (epoch + step / len(order)) / layer.epochs
+                after = (epoch + (step + 1) / len(order)) / layer.epochs
                 # The neighbourhood narrows in the first third, which leaves time to settle.
-                layer = _map(layer, run, sources, progress, 3 * progress, bar)
+                layer = _map(layer, wired, sources, (progress, after), 3 * progress, bar)
             if links and epoch + 1 == layer.epochs:
                 request, last = Request(matches=links.voters + 1), layer
 
                 def match(
                     index: int, last: SpikingMap = last, wanted: Request = request
                 ) -> BestMatches:
-                    return last.respond(run.backend, present(index), wanted).matches
+                    return last.respond(wired.backend, present(index), wanted).matches
 
                 matches = BestMatches.join(in_order(match, order, run.backend.threads))
                 links = links.with_inputs(matches, len(layer.weights))
@@ -165,7 +171,7 @@ def map_stream(
     bar: tqdm,
 ) -> tuple[SpikingMap, Links | None, np.ndarray]:
     """As `sheet.stream`. A link grows with the spikes of its two cells, as they learn."""
-    run, codes = lesson.run, not_silent(layer.code(joined(sources)))
+    run, codes = _wired(lesson.run, network, layer), not_silent(layer.code(joined(sources)))
     if not layer.trained:
         sheet.check_size(layer := shaped(layer, network, lesson), network)
         layer = _seeded(layer, run, codes, sheet.stream_length(layer))
@@ -173,7 +179,8 @@ def map_stream(
         return layer, links, np.empty(0, int)
     progress, kept = sheet.stream_step(layer, count)
     # The slow code still drifts, and a cell that no neighbour pulls along would never fire again.
-    layer = _map(layer, run, sources, progress, progress, bar)
+    after = sheet.stream_step(replace(layer, seen=layer.seen + count), 0)[0]
+    layer = _map(layer, run, sources, (progress, after), progress, bar)
     if links:
         matches = layer.respond(run.backend, sources, Request(matches=links.voters + 1)).matches
         links = links.with_inputs(matches, len(layer.weights), kept)
@@ -199,24 +206,64 @@ def _both_views(layer: Any, images: np.ndarray, seed: int, first: int) -> np.nda
     return np.concatenate([images, moved])
 
 
-def _what(layer: Columns, run: Run, sources: Sequence[Activity], total: int) -> Columns:
-    counts = np.pad(joined(sources), ((0, 0), (0, 1)))
-    x = counts[:, layer.connections.sources].reshape(-1, layer.connections.sources.shape[1])
-    if not layer.trained:
+def _learns(layer: Any) -> bool:
+    """Place cells have nothing to learn, unless they have a rule or a gain to calibrate."""
+    is_swapped = isinstance(layer, Places) and bool(layer.rule or layer.neuron)
+    return is_swapped or isinstance(layer, Columns | SlowCells)
+
+
+def _afresh(layer: Any) -> Any:
+    own = (
+        {"learned_weights": None, "seen": 0} if isinstance(layer, Places) else {"weights": NOTHING}
+    )
+    return replace(layer, input_gain=None, thresholds=None, **own)
+
+
+def _wired(run: Run, network: Network, layer: Clocked) -> Run:
+    return replace(run, backend=run.backend.wired_for(network, layer))
+
+
+def _step(layer: Any, run: Run, sources: Sequence[Activity], total: int) -> Any:
+    """Any layer but the map after one mini-batch, out of `total` images."""
+    x, steps, is_slow = joined(sources), run.backend.steps, isinstance(layer, SlowCells)
+    images, progress = len(x) // (1 + is_slow), layer.seen / total if layer.trained else 0.0
+    if is_slow:
+        views = np.float32(steps) * x.reshape(2, images, -1)
+    else:
+        inputs = layer.connections.sources
+        x = np.pad(x, ((0, 0), (0, 1)))[:, inputs].reshape(-1, inputs.shape[1])
+    if not layer.trained and is_slow:
+        layer = hebbian.slow_start(layer, views, steps, generator(run.seed, "slow"))
+    elif not layer.trained:
         layer = hebbian.imprinted(layer, x, generator(run.seed, f"start {layer.name}"))
-    y = run.backend.integrate(layer, sources, VALUES).values.reshape(len(x), layer.cells)
-    learned = hebbian.what_step(layer, x, y, len(counts), total)
-    run.note(layer.population, learned.population, len(counts), total)
+    seen = layer.seen + images
+    layer = kept_calibrated(layer, sources, steps, progress, seen / total)
+    if isinstance(layer, Places) and not layer.rule:
+        return replace(layer, seen=seen)
+    rate = anneal(hebbian.RATES, progress) * min(images / FULL_BATCH, 1)
+    shown = _shown(layer, run, sources, rate)
+    if is_slow and not layer.rule:
+        fired = np.float32(steps) * shown.post.reshape(2, images, -1)
+        return hebbian.slow_step(layer, views, fired, steps, total)
+    learned = hebbian.column_step(shown, x, seen)
+    if isinstance(layer, Columns):
+        run.note(layer.population, learned.population, images, total)
     return learned
 
 
-def _slow(layer: SlowCells, run: Run, sources: Sequence[Activity], total: int) -> SlowCells:
-    steps = np.float32(run.backend.steps)
-    views = steps * joined(sources).reshape(2, -1, prod(layer.input_shape))
-    if not layer.trained:
-        layer = hebbian.slow_start(layer, views, int(steps), generator(run.seed, "slow"))
-    fired = steps * run.backend.integrate(layer, sources, VALUES).values
-    return hebbian.slow_step(layer, views, fired.reshape(2, views.shape[1], -1), int(steps), total)
+def _shown(layer: Any, run: Run, sources: Sequence[Activity], rate: float) -> Shown:
+    activity = run.backend.integrate(layer, sources, VALUES)
+    if (layer.neuron or layer.rule) and not activity.values.any():
+        heard = np.count_nonzero(joined(sources).any(axis=1))
+        # An intervention may silence a layer on purpose.
+        if heard >= SILENT_IMAGES and not spikes_of(
+            layer.name, layer.wiring, sources, run.backend.steps
+        ):
+            raise ValueError(
+                f"layer {layer.name!r}: it stays silent for {heard} images that reach it, since "
+                "its weights are too weak for its neuron"
+            )
+    return Shown(layer, run.backend, sources, activity, rate)
 
 
 def _seeded(layer: SpikingMap, run: Run, codes: np.ndarray, count: int) -> Any:
@@ -228,14 +275,20 @@ def _map(
     layer: SpikingMap,
     run: Run,
     sources: Sequence[Activity],
-    progress: float,
+    progress: tuple[float, float],
     narrowing: float,
     bar: tqdm,
 ) -> SpikingMap:
-    """One step, when the schedules of the rate and of the neighbourhood have got so far."""
+    """One step. `progress` says how far the rate's schedule has got before it and after it, and
+    `narrowing` how far that of the neighbourhood has."""
     sigma = anneal(layer.sigma or (max(layer.population.shape) / 10, 0.2), narrowing)
-    x, y = layer.code(joined(sources)), run.backend.integrate(layer, sources, VALUES).values
-    learned = hebbian.map_step(layer, x, y, anneal(layer.rate, progress), sigma)
-    run.note(layer.population, learned.population, len(y), bar.total)
-    bar.update(len(y))
+    x, layer = (
+        layer.code(joined(sources)),
+        kept_calibrated(layer, sources, run.backend.steps, *progress),
+    )
+    learned = hebbian.map_step(
+        _shown(layer, run, sources, anneal(layer.rate, progress[0])), x, sigma
+    )
+    run.note(layer.population, learned.population, len(x), bar.total)
+    bar.update(len(x))
     return learned

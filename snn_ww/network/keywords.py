@@ -8,6 +8,7 @@ from pydantic import Field
 
 from snn_ww.network import layers, leaky, sensors
 from snn_ww.network.base import Layer
+from snn_ww.network.dynamics import with_dynamics
 from snn_ww.network.graph import Network
 from snn_ww.parameters import bounds
 from snn_ww.parameters.presets import PRESETS
@@ -34,6 +35,9 @@ SCANNING = (
     *("saccades", "margin", "whitening", "object_frame", "neighbours", "growth"),
 )
 """The keywords that a retinotopic network has no use for."""
+
+DYNAMICS = {"neurons": "neuron", "rules": "rule", "delays": "delay_range"}
+"""The keywords that name layers, and the field of those layers that each sets."""
 
 BESIDE_THE_NETWORK = ("image_shape", "preprocess", "voters", "labelling", "false_alarm")
 """With the simulation's, the keywords that apply to a network of the user's own as well."""
@@ -148,6 +152,9 @@ class EncoderKeywords(Keywords):
     place_extent: leaky.Extent = leaky.Places.extent
     drift: bounds.Drift = leaky.SlowCells.drift
     flicker: bounds.Flicker = leaky.SlowCells.flicker
+    neurons: dict[str, Any] | None = None
+    rules: dict[str, Any] | None = None
+    delays: dict[str, Any] | None = None
 
     @property
     def branches(self) -> list[tuple[int, int, int]]:
@@ -170,6 +177,8 @@ class EncoderKeywords(Keywords):
 
     def make_network(self) -> Network:
         network = super().make_network()
+        for keyword, field in DYNAMICS.items():
+            network = with_dynamics(network, field, getattr(self, keyword) or {})
         if not network.clocked and self.places > limits.PLACE_CELLS:
             raise ValueError(
                 f"what_units x place_grid^2 must be at most {limits.PLACE_CELLS:,} in all, "
@@ -182,7 +191,7 @@ class EncoderKeywords(Keywords):
 
     def unused(self) -> dict[str, str]:
         if self.network is not None:
-            applying = {*vars(Simulation()), *BESIDE_THE_NETWORK, "network"}
+            applying = {*vars(Simulation()), *BESIDE_THE_NETWORK, *DYNAMICS, "network"}
             others = [each.name for each in fields(self) if each.name not in applying]
             return Simulation.unused(self) | dict.fromkeys(others, "with a network of your own")
         if self.stride is not None:

@@ -266,6 +266,8 @@ class Places(Leaky):
     reset : the potential after a spike. Far below rest, it makes the first spike the cheapest, so
         that the counts are compressed as by a root.
     tau : the membranes' time constant, in seconds.
+    steps, seen : with a `rule` or a `neuron`, the images that it learns from, and those so far.
+    learned_weights : the fields that a `rule` has made, as (places, columns).
     """
 
     grid: bounds.Grid = 4
@@ -274,6 +276,11 @@ class Places(Leaky):
     gain: Strength = 3.0
     reset: Annotated[float, Field(ge=-100, lt=1)] = -8.0
     tau: TimeConstant = 0.1
+    steps: Positive = 1000
+    learned_weights: np.ndarray | None = array(
+        "column", "columns", least=0, default=None, kw_only=True
+    )
+    seen: Count = 0
 
     @property
     def output_shape(self) -> tuple[int, ...]:
@@ -294,10 +301,22 @@ class Places(Leaky):
         away = (np.arange(side) - centres[:, None]) / (spacing * self.tuning)
         return np.where(np.abs(away) <= 3, np.exp(-0.5 * away**2), 0)
 
+    @property
+    def fields(self) -> np.ndarray:
+        """The weights of a feature's place cells before the gain, as (places, columns)."""
+        learned = self.learned_weights
+        return np.kron(self.profile(0), self.profile(1)) if learned is None else learned
+
+    @property
+    def connections(self) -> Connections:
+        return by_channel(tuple(self.input_shape))
+
     @cached_property
     def wiring(self) -> Wiring:
-        weights = self.gain * np.kron(self.profile(0), self.profile(1))
-        return self._wired(by_channel(tuple(self.input_shape)), weights, self.tau, self.reset)
+        return self._wired(self.connections, self.gain * self.fields, self.tau, self.reset)
+
+    def check(self, lengths: dict[str, int]) -> None:
+        super().check(lengths | {"columns": prod(self.input_shape[:2])})
 
     def fan_in(self) -> np.ndarray:
         return np.count_nonzero(self.wiring.weights, axis=0).repeat(self.input_shape[2])

@@ -53,6 +53,12 @@ def to_nir(network: Network, weight_bits: int | None = None) -> Any:
             kind = type(layer).__name__
             raise ValueError(f"expected layers with a form in NIR, got {layer.name!r}, a {kind}")
         wiring = layer.wiring.with_bits(weight_bits)
+        for name in ("neuron", "delays", "thresholds"):
+            if getattr(wiring, name) is not None:
+                raise ValueError(
+                    f"expected built-in cells without delays, which importers of NIR take, got "
+                    f"the layer {layer.name!r} with its own {name}"
+                )
         if isinstance(layer, Columns):
             graph.add_sheet(layer, wiring, *_windows(layer, wiring))
         elif isinstance(layer, Places):
