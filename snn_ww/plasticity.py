@@ -1,15 +1,20 @@
-"""One learning cycle of a trained map, observed as an experimenter would."""
+"""Plasticity as an experimenter would observe it: a map's learning cycle, and a rule's window."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from snn_ww.backends.event.plasticity import adapt
 from snn_ww.backends.poisson import most_active
+from snn_ww.equations.models import Rule
+from snn_ww.learning.synapses import after_batch
 from snn_ww.network.activity import Request
+from snn_ww.network.columns import STEP, Pairings, all_to_all
 from snn_ww.network.layers import KohonenMap
 from snn_ww.network.spikes import Spikes
 from snn_ww.recording import LayerSpikes
+from snn_ww.support.values import expect
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,3 +125,41 @@ def learning_cycle(
         backend=model.backend,
         coding=model.coding,
     )
+
+
+def pairing_window(rule: Rule, lags: Any, weight: float = 0.1, rate: float = 0.1) -> np.ndarray:
+    """Measure a rule's STDP window: the change in a weight after one pair of spikes.
+
+    One cell fires once, and each of its synapses gets one spike at another time. The result comes
+    from the code with which `event` learns, before any synaptic scaling.
+
+    Parameters
+    ----------
+    rule : a `Rule`. One that follows only rates has a flat window.
+    lags : the seconds from the input's spike to the cell's, in whole milliseconds of either sign.
+    weight : that of every synapse before the pairing.
+    rate : the learning rate.
+
+    Returns
+    -------
+    The change for each lag.
+
+    Examples
+    --------
+    >>> from snn_ww.network import rules
+    >>> np.sign(pairing_window(rules.pair_stdp(), [-0.01, 0.01])).tolist()
+    [-1.0, 1.0]
+    """
+    rule.check_strings()
+    leads = np.ravel(lags) / STEP
+    is_whole = leads.size and np.allclose(leads, np.rint(leads)) and np.abs(leads).max() <= 10_000
+    expect(is_whole, "lags of whole milliseconds, up to 10 s", lags)
+    leads, one = np.rint(leads).astype(np.int32), np.zeros(1, np.int64)
+    steps, count = 2 * int(np.abs(leads).max()) + 1, len(leads)
+    w, train = np.full((1, count), weight), np.arange(steps)[None] == steps // 2
+    if rule.timed:
+        inputs = Spikes(0 * leads, np.arange(count, dtype=np.int32), steps // 2 - leads)
+        pairings = Pairings(all_to_all(count), w, None, inputs, one, one, one, one + 1.0, train)
+        w = w + adapt("pair", rule, pairings, rate)
+    rates = np.full((1, count), 1 / steps)
+    return after_batch(rule, w, rates, rates[:, :1], rate)[1][0] - weight

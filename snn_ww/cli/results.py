@@ -56,6 +56,6 @@ class RunFolder:
             return False
         try:
             earlier = json.loads(self.metrics.read_bytes())
-            return json.loads(json.dumps(job.describe())).items() <= earlier.items()
+            return json.loads(json.dumps(job.describe(), default=repr)).items() <= earlier.items()
         except (OSError, ValueError, AttributeError):
             return False

@@ -12,7 +12,7 @@ from snn_ww.equations.program import STEP, translated
 from snn_ww.equations.syntax import Statements, execute
 from snn_ww.support.values import expect
 
-SETTLING, PROBING = 3000, 100
+SETTLING, PROBING = 6000, 100
 """Steps that a cell is given to come to rest, and to answer an input."""
 
 BOUND = 1e12
@@ -130,17 +130,24 @@ class Cell:
         return max(self.program.variables, key=lambda name: (name == "v", name in tested))
 
     def _settled(self) -> tuple[dict[str, float], bool]:
-        """Its state after a long time without input, and whether it stays there."""
+        """Its state after a long time without input, and whether it stays there.
+
+        That of a cell that fires by itself is the one just after a spike.
+        """
         self.kick = self.balance = 1.0
         zeros = dict.fromkeys(self.variables, np.float64(0))
         started = execute(self.blocks["start"], self.numbers | zeros)
         state, rests = {name: np.float64(started[name]) for name in self.variables}, False
+        now = largest = np.array(list(state.values()))
+        after_spike = None
         for _ in range(SETTLING):
-            before, (state, fires) = state, self._step(state, 0.0, 0.0)
-            if not all(abs(value) < BOUND for value in state.values()):
+            before, (state, fires) = now, self._step(state, 0.0, 0.0)
+            now, after_spike = np.array(list(state.values())), state if fires else after_spike
+            if not (largest := np.maximum(np.abs(largest), np.abs(now))).max() < BOUND:
                 raise ValueError(DIVERGES)
-            if rests := not fires and state == before:
+            if rests := bool(not fires and (np.abs(now - before) <= 1e-14 * largest).all()):
                 break
+        state = state if rests else after_spike or state
         rest = {name: float(value) for name, value in state.items()}
         if rests and self._growth(rest) > 1 + 1e-4:
             raise ValueError(DIVERGES)

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from math import isfinite
 from typing import Any
 
 from snn_ww.support.brian import b2  # isort: skip
@@ -143,7 +144,7 @@ class _Scope:
         with _one_line(place):
             found = parse_expression_dimensions(text, self.variables)
         if unit is not None and found is not unit:
-            expected, got = (repr(get_unit(each)).replace("Unit(1)", "1") for each in (unit, found))
+            expected, got = (_unit(each, repr) or "1" for each in (unit, found))
             raise ValueError(f"{place} must have the unit {expected}, got {got}")
         return found
 
@@ -171,7 +172,8 @@ class _Scope:
             return ""
         with _one_line(f"the method {method!r}"):
             equations = b2.Equations("\n".join(map(str, model)))
-            return b2.StateUpdateMethod.stateupdaters[method](equations, self.variables)
+            variables = {name: each for name, each in self.variables.items() if name != "dt"}
+            return b2.StateUpdateMethod.stateupdaters[method](equations, variables)
 
     def is_passive(self, threshold: str) -> bool:
         """Whether there is one linear equation, whose variable fires above a fixed level."""
@@ -191,12 +193,18 @@ class _Scope:
             own = {each.var: f"_{name}_{each.var}" for each in scalar}  # blocks share the prelude
             prelude += [_assignment(each, own) for each in scalar]
             blocks[name] = tuple(_assignment(each, own) for each in vector)
-        units = {name: str(get_unit(self.variables[name].dim)) for name in self.state}
+        units = {name: _unit(self.variables[name].dim, str) for name in self.state}
         return Program(self.state, units, self.used, tuple(prelude), blocks)
 
     def _define(self, name: str, value: Any) -> None:
         self.variables[name] = Constant(name, 1.0, b2.get_dimensions(value))
-        self.used[name] = float(value)
+        if name != "inf":  # which `evaluate` knows
+            expect(isfinite(value), f"a finite value for {name}", value)
+            self.used[name] = float(value)
+
+
+def _unit(dimensions: Any, spelled: Any) -> str:
+    return "" if dimensions is DIMENSIONLESS else spelled(get_unit(dimensions))
 
 
 def _variable(name: str, unit: Any = DIMENSIONLESS) -> Variable:

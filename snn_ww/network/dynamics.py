@@ -1,5 +1,6 @@
 """Giving layers the neurons, rules and delays that the keywords, or a TOML file, name."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from typing import Any
@@ -45,7 +46,12 @@ def _model(value: Any, kind: Any, shipped: Mapping[str, Callable[..., Any]]) -> 
         return value
     table = {"model": value} if isinstance(value, str) else value
     expect(isinstance(table, Mapping), f"a {kind.__name__}, a name or a table", repr(value))
-    table = dict(table)
+    try:
+        table = json.loads(json.dumps(table))  # which is how a model file keeps it
+    except TypeError:
+        raise ValueError(
+            f"expected only numbers and text in a table, got other objects: use {kind.__name__}"
+        ) from None
     for name in table:
         require_choice("a key", name, ["model", *(each.name for each in fields(kind))])
     if "model" not in table:

@@ -82,23 +82,27 @@ def adaptive_exponential(**constants: Any) -> Neuron:
 
 
 def izhikevich(**constants: Any) -> Neuron:
-    """The simple model of Izhikevich (2003), by default as a regular-spiking cell.
+    """Izhikevich's quadratic cell, in the form with units from his book of 2007.
 
-    Its potential `v` is in millivolts. Steps of 1 ms would overshoot from far below rest, so the
-    equations see it no lower than `floor_v`.
+    The constants are those of his regular-spiking cell, but for a weaker adaptation: `d` is 20 pA
+    and not 100 pA. Steps of 1 ms would overshoot from far below rest, so the equations see the
+    potential no lower than `V_floor`.
 
     Parameters
     ----------
-    constants : any of `a`, `b`, `c`, `d` and `floor_v`, as plain numbers.
+    constants : any of `C`, `k`, `V_r`, `V_t`, `V_peak`, `V_floor`, `a`, `b`, `c` and `d`, each with
+        its unit.
     """
+    given = {"C": "100*pF", "k": "0.7*nS/mV", "V_r": "-60*mV", "V_t": "-40*mV", "V_peak": "35*mV"}
+    given |= {"V_floor": "-100*mV", "a": "0.03/ms", "b": "-2*nS", "c": "-50*mV", "d": "20*pA"}
     return Neuron(
-        """dv/dt = (0.04 * x**2 + 5 * x + 140 - u) / ms : 1
-        du/dt = a * (b * x - u) / ms : 1
-        x = clip(v, floor_v, inf) : 1""",
-        "v >= 30",
+        """dv/dt = (k * (x - V_r) * (x - V_t) - u) / C : volt
+        du/dt = a * (b * (x - V_r) - u) : amp
+        x = clip(v, V_floor, V_peak) : volt""",
+        "v >= V_peak",
         "v = c; u += d",
-        constants=replaced({"a": 0.02, "b": 0.2, "c": -65, "d": 8, "floor_v": -80}, constants),
-        start="v = c; u = b * c",
+        constants=replaced(given, constants),
+        start="v = V_r",
     )
 
 

@@ -16,7 +16,7 @@ from snn_ww.storage.migration import ADDED_IN_4, from_version_2
 from snn_ww.support.files import PathLike, atomic
 from snn_ww.support.values import KINDS, Count, Value, expect
 
-FORMAT, VERSION = "snn_ww model", 4
+FORMAT, VERSION, TABLE = "snn_ww model", 4, "table"
 
 
 class Checkpoint(Value):
@@ -66,6 +66,8 @@ def write(path: PathLike, content: ModelFile, overwrite: bool) -> None:
             if isinstance(value, Layer):  # its arrays lie under its own name
                 key = key.removesuffix("layers").removeprefix("network/") + value.name
             value = {"kind": value.kind} | value.content()
+        elif isinstance(value, Mapping) and value.keys() & {"kind", "array"}:
+            value = {"kind": TABLE, "items": list(value.items())}  # a user's, with keys like ours
         if isinstance(value, Mapping):
             return {name: encoded(v, f"{key}/{name}".lstrip("/")) for name, v in value.items()}
         return [encoded(each, key) for each in value] if isinstance(value, tuple | list) else value
@@ -129,6 +131,8 @@ def _decoded(value: Any, arrays: NpzFile, version: int) -> Any:
     parts = {name: _decoded(part, arrays, version) for name, part in value.items()}
     if (kind := parts.pop("kind", None)) is None:
         return parts
+    if kind == TABLE:
+        return dict(parts["items"])
     if kind not in KINDS:
         name = kind.removeprefix("user.")
         raise UnknownKindError(

@@ -1,6 +1,7 @@
 """Brian2, imported in a way that is safe on any thread."""
 
 import signal
+import sys
 from threading import current_thread, main_thread
 from typing import Any
 from unittest.mock import patch
@@ -23,5 +24,9 @@ def _set_handler_if_possible(number: int, handler: Any) -> Any:
     return _set_handler(number, handler)
 
 
-with patch.object(signal, "signal", _set_handler_if_possible):
+# Brian2 would also announce every uncaught error of the program as a possible bug of its own.
+with (
+    patch.object(signal, "signal", _set_handler_if_possible),
+    patch.object(sys, "excepthook", sys.excepthook),
+):
     import brian2 as b2

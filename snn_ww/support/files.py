@@ -80,7 +80,7 @@ def atomic(path: PathLike, overwrite: bool = False) -> Iterator[BinaryIO]:
 
 def write_json(path: PathLike, content: Any, overwrite: bool = False) -> None:
     with atomic(path, overwrite) as file:
-        file.write(f"{json.dumps(content, indent=2, allow_nan=False)}\n".encode())
+        file.write(f"{json.dumps(content, indent=2, allow_nan=False, default=repr)}\n".encode())
 
 
 def write_csv(

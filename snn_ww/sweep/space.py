@@ -6,6 +6,7 @@ from math import isfinite, prod
 from typing import Any
 
 from snn_ww.support.seeds import generator
+from snn_ww.support.values import Value
 
 Settings = dict[str, Any]
 
@@ -22,6 +23,9 @@ _RANGES: dict[str, Callable[[Any, Any, float], Any]] = {
 
 KINDS = ("grid", "choice", *_RANGES)
 
+TABLES = ("neurons", "rules", "delays", "interventions")
+"""The settings whose values are tables themselves. Any entry of those may be searched over."""
+
 
 def expand(space: Settings, draws: int, seed: int) -> Iterator[Settings]:
     """For each random draw, every combination of the grids.
@@ -33,8 +37,7 @@ def expand(space: Settings, draws: int, seed: int) -> Iterator[Settings]:
     [{'window': 3, 'map_shape': [8, 8]}, {'window': 5, 'map_shape': [8, 8]}]
     """
     axes = {name: _axis(name, value) for name, value in space.items()}
-    if (count := draws * prod(map(len, axes.values()))) > MOST_TRIALS:
-        raise ValueError(f"expected at most {MOST_TRIALS:,} trials in a search, got {count:,}")
+    _limit(draws * prod(map(len, axes.values())))
     for draw, values in product(range(draws), product(*axes.values())):
         yield {
             name: _draw(name, value, seed, draw) for name, value in zip(axes, values, strict=True)
@@ -44,20 +47,39 @@ def expand(space: Settings, draws: int, seed: int) -> Iterator[Settings]:
 def is_random(value: Any) -> bool:
     """Whether a value that `expand` accepts may differ from one draw to the next."""
     if isinstance(value, dict):
-        return "grid" not in value or is_random(value["grid"])
+        return bool(value.keys() & KINDS[1:]) or is_random(list(value.values()))
     return isinstance(value, list | tuple) and any(map(is_random, value))
 
 
 def _axis(name: str, value: Any) -> list[Any]:
+    if _is_table(name, value):
+        axes = [_axis(f"{name}.{key}", item) for key, item in value.items()]
+        _limit(prod(map(len, axes)))
+        return [dict(zip(value, items, strict=True)) for items in product(*axes)]
+    if name == "interventions" and isinstance(value, list):
+        return [
+            list(each.values()) for each in _axis(name, {str(i): v for i, v in enumerate(value)})
+        ]
     is_grid = isinstance(value, dict) and _parts(name, value)[0] == "grid"
     return value["grid"] if is_grid else [value]
+
+
+def _is_table(name: str, value: Any) -> bool:
+    return name.startswith(TABLES) and isinstance(value, dict) and not value.keys() & KINDS
+
+
+def _limit(count: int) -> None:
+    if count > MOST_TRIALS:
+        raise ValueError(f"expected at most {MOST_TRIALS:,} trials in a search, got {count:,}")
 
 
 def _draw(name: str, value: Any, seed: int, draw: int) -> Any:
     if isinstance(value, list | tuple):
         return [_draw(f"{name}[{place}]", item, seed, draw) for place, item in enumerate(value)]
+    if _is_table(name, value):
+        return {key: _draw(f"{name}.{key}", item, seed, draw) for key, item in value.items()}
     if not isinstance(value, dict):
-        if not isinstance(value, str | int | float | None):
+        if not isinstance(value, str | int | float | Value | None):
             raise ValueError(f"{name}: expected a number, text or a list, got {value}")
         return value
     (kind, items), u = _parts(name, value), generator(seed, name, draw).random()

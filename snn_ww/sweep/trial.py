@@ -89,7 +89,7 @@ class Trial:
             content += [vars(part) for part in self._parts() if part]
         except ValueError:
             content.append(self.settings)
-        return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:20]
+        return sha256(json.dumps(content, sort_keys=True, default=repr).encode()).hexdigest()[:20]
 
     def label_counts(self, data: Dataset) -> list[int]:
         if self["labels"] is None:

@@ -227,7 +227,8 @@ def _inputs(
     post = (each * column[:, None] + np.arange(each, dtype=np.int32))[present]
     w = "weight" if "w" in {*cells.variables, *source.variables} else "w"
     # One delay for all, and weights in their own precision, halve the memory of a synapse.
-    options = {"model": f"{w} : 1 (constant)", "dtype": {w: np.float32}, "delay": 0 * b2.second}
+    options = {"model": f"{w} : 1 (constant)", "delay": 0 * b2.second}
+    options["dtype"] = {w: np.float64 if wiring.neuron else np.float32}  # a gain would be rounded
     amount = w
     if wiring.delays is not None:
         options |= {"model": f"{options['model']}\nown_lag : integer (constant)", "delay": None}
