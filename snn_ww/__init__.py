@@ -8,11 +8,15 @@ if TYPE_CHECKING:
     from snn_ww.equations.models import Neuron, Rule
     from snn_ww.estimators import SpikingSOM, WhatWhereEncoder, WhatWhereSOM, load
     from snn_ww.learning.history import WeightHistory
+    from snn_ww.parameters.interventions import Lesion, Perturbation, Stimulation
 
 __all__ = [
+    "Lesion",
     "Neuron",
+    "Perturbation",
     "Rule",
     "SpikingSOM",
+    "Stimulation",
     "WeightHistory",
     "WhatWhereEncoder",
     "WhatWhereSOM",
@@ -23,6 +27,7 @@ __all__ = [
 
 _MODULES = {"load_dataset": "data", "read_images": "data", "WeightHistory": "learning.history"}
 _MODULES |= dict.fromkeys(["Neuron", "Rule"], "equations.models")
+_MODULES |= dict.fromkeys(["Lesion", "Perturbation", "Stimulation"], "parameters.interventions")
 
 
 def __getattr__(name: str) -> Any:

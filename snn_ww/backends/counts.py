@@ -63,6 +63,8 @@ class Coding(SpikingBackend):
         firing = self.engine.integrate(
             layer.name, wiring, heard(sources), len(seeds), self.steps, variation, request.voltage
         )
+        if firing.voltage is not None:
+            firing = firing._replace(voltage=firing.voltage * _in_unit(layer)[0])
         if silent := self.treatment(layer.name).interneurons:  # no spike of theirs has arrived
             living = ~np.isin(firing.interneurons.cell, silent)
             firing = firing._replace(interneurons=firing.interneurons.take(living))
@@ -105,7 +107,10 @@ class Coding(SpikingBackend):
         return self.steps
 
     def threshold(self, layer: Layer) -> float:
-        return layer.wiring.cell.threshold if isinstance(layer, Leaky) else 1.0
+        return layer.wiring.cell.threshold * _in_unit(layer)[0] if isinstance(layer, Leaky) else 1.0
+
+    def unit_of(self, layer: Layer) -> str:
+        return _in_unit(layer)[1] if isinstance(layer, Leaky) else ""
 
     def expected_spikes(self, layer: Layer, cells: Cells, steps: int) -> float:
         own, usual = self.treatment(layer.name), min(cells.size / 10, 2 * cells.size**0.35)
@@ -129,6 +134,13 @@ class Coding(SpikingBackend):
 
     def _keys(self, seeds: np.ndarray, purpose: str) -> np.ndarray:
         return seeds ^ generator(self.model_seed, purpose).integers(2**63, dtype=np.uint64)
+
+
+def _in_unit(layer: Leaky) -> tuple[float, str]:
+    """The factor from a layer's potentials to the unit in which they are recorded, and that."""
+    cell = layer.wiring.cell
+    unit = cell.program.units[cell.potential]
+    return (1e3, "mV") if unit == "V" else (1.0, unit)
 
 
 def heard(sources: Sequence[Activity]) -> Spikes:

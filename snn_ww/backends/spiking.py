@@ -101,6 +101,10 @@ class SpikingBackend:
         """The potential at which a layer's cells fire."""
         raise NotImplementedError
 
+    def unit_of(self, layer: Layer) -> str:
+        """The unit of a layer's potentials."""
+        return self.voltage_unit
+
     def expected_spikes(self, layer: Layer, cells: Cells, steps: int) -> float:
         """Roughly a population's spikes in a cycle of so many steps, to size a recording."""
         raise NotImplementedError

@@ -14,6 +14,7 @@ from snn_ww.data import is_labelled
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.network.activity import QUIET, WINNERS, Activity, Request
 from snn_ww.network.sensors import Sensor
+from snn_ww.parameters.interventions import parsed
 from snn_ww.parameters.simulation import Simulation
 from snn_ww.readout.labels import accuracy
 from snn_ww.recording.populations import groups_of
@@ -63,7 +64,7 @@ class Side:
                 self.totals[layer.label].update(
                     competitions=len(outcome.winners),
                     silent=int((outcome.winners < 0).sum()),
-                    ties=ties_in(layer, done, self.run.seed),
+                    ties=ties_in(layer, done, self.run.backend.seed),
                 )
             if labels := self.model.readout_.labels:
                 votes = self.model.readout_.answers(done[self.network.last.name]).votes
@@ -85,6 +86,7 @@ class Side:
             name += f":{model.coding}"
         others = [key for key in self.changes if key not in ("backend", "coding")]
         parameters = {key.name: getattr(model, key.name) for key in fields(Simulation)}
+        parameters["interventions"] = [each.table() for each in parsed(model.interventions)]
         return {
             "name": " ".join([name, *(f"{key}={self.changes[key]}" for key in others)]),
             "parameters": parameters | {"random_state": self.run.seed},

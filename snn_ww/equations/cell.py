@@ -168,9 +168,11 @@ class Cell:
         return float(np.abs(np.linalg.eigvals(np.nan_to_num(jacobian))).max())
 
     def _least_kick(self) -> float:
-        """The least single input that makes it fire, to three digits."""
-        quiet = self.counts(0.0, 0.0, PROBING)
-        kick = _least(lambda kicks: self.counts(0.0, 0.0, PROBING, kicks) > quiet)
+        """The least single input that makes it fire well before it would anyway, to 3 digits."""
+        steps = PROBING
+        while not self.rests and self.counts(0.0, 0.0, 2 * steps):
+            expect(steps := steps // 2, "a cell that does not fire in every step", "one that does")
+        kick = _least(lambda kicks: self.counts(0.0, 0.0, steps, kicks) > 0)
         if np.isnan(kick):
             cause = f"no input to {self.neuron.input} makes {self.neuron.threshold} true"
             raise ValueError(f"it stays silent, since {cause}")

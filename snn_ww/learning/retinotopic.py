@@ -87,13 +87,13 @@ def fit(layer: Any, network: Network, lesson: Lesson) -> Clocked:
         images = _both_views(layer, images, run.seed, batch.start) if moves else images
         return _sources(layer, network, run, images)
 
-    learner, wired = _afresh(layer), _wired(run, network, layer)
+    learner = _afresh(layer)
     with run.progress(f"{layer.name} layer", total, " images") as bar:
         for batch, sources in zip(
             batches, in_order(present, batches, run.backend.threads), strict=True
         ):
             if learner.trained or joined(sources).any() or batch.stop == total:
-                learner = _step(learner, wired, sources, total)
+                learner = _step(learner, run, sources, total)
             bar.update(batch.stop - batch.start)
     return replace(learner, seen=layer.steps)
 
@@ -114,7 +114,7 @@ def stream(layer: Any, network: Network, lesson: Lesson, images: np.ndarray) -> 
     sources = _sources(layer, network, run, images)
     if layer.trained and not joined(sources).any():
         return layer
-    return _step(layer, _wired(run, network, layer), sources, total)
+    return _step(layer, run, sources, total)
 
 
 def map_epochs(
@@ -123,7 +123,6 @@ def map_epochs(
     """As `sheet.epochs`. Each cell starts as the code of one image."""
     run, inputs, layer = lesson.run, lesson.inputs, shaped(layer, network, lesson)
     sheet.check_size(layer, network)
-    wired = _wired(run, network, layer)
     shuffled = generator(run.seed, "shards").permutation(len(inputs))
     batches = [shuffled[batch] for batch in slices(len(inputs), _batch_size(lesson))]
 
@@ -148,14 +147,14 @@ def map_epochs(
                 progress = (epoch + step / len(order)) / layer.epochs
                 after = (epoch + (step + 1) / len(order)) / layer.epochs
                 # The neighbourhood narrows in the first third, which leaves time to settle.
-                layer = _map(layer, wired, sources, (progress, after), 3 * progress, bar)
+                layer = _map(layer, run, sources, (progress, after), 3 * progress, bar)
             if links and epoch + 1 == layer.epochs:
                 request, last = Request(matches=links.voters + 1), layer
 
                 def match(
                     index: int, last: SpikingMap = last, wanted: Request = request
                 ) -> BestMatches:
-                    return last.respond(wired.backend, present(index), wanted).matches
+                    return last.respond(run.backend, present(index), wanted).matches
 
                 matches = BestMatches.join(in_order(match, order, run.backend.threads))
                 links = links.with_inputs(matches, len(layer.weights))
@@ -171,7 +170,7 @@ def map_stream(
     bar: tqdm,
 ) -> tuple[SpikingMap, Links | None, np.ndarray]:
     """As `sheet.stream`. A link grows with the spikes of its two cells, as they learn."""
-    run, codes = _wired(lesson.run, network, layer), not_silent(layer.code(joined(sources)))
+    run, codes = lesson.run, not_silent(layer.code(joined(sources)))
     if not layer.trained:
         sheet.check_size(layer := shaped(layer, network, lesson), network)
         layer = _seeded(layer, run, codes, sheet.stream_length(layer))
@@ -217,10 +216,6 @@ def _afresh(layer: Any) -> Any:
         {"learned_weights": None, "seen": 0} if isinstance(layer, Places) else {"weights": NOTHING}
     )
     return replace(layer, input_gain=None, thresholds=None, **own)
-
-
-def _wired(run: Run, network: Network, layer: Clocked) -> Run:
-    return replace(run, backend=run.backend.wired_for(network, layer))
 
 
 def _step(layer: Any, run: Run, sources: Sequence[Activity], total: int) -> Any:

@@ -55,9 +55,9 @@ class Voltages:
     cells: np.ndarray
     """The indices of the sampled cells."""
     threshold: float
-    """The potential at which a cell fires, in `unit`."""
+    """The potential at which a cell fires, in `unit`. It is NaN if the cells share none."""
     unit: str
-    """Millivolts ("mV"), or none ("") in the latency circuit."""
+    """Millivolts ("mV"), none (""), or the SI unit of a neuron's own potential."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -42,6 +42,15 @@ def trials_of(images: np.ndarray, first: int) -> np.ndarray:
     return np.array([next(shown[image.tobytes()]) for image in images])
 
 
+def scale_of(label: str, groups: list[Group], backend: SpikingBackend) -> tuple[float, str]:
+    """The threshold and the unit of a layer's potentials, which its branches must share."""
+    own = [group.layer for group in groups if group.label == label]
+    if len(units := {backend.unit_of(layer) for layer in own}) > 1:
+        raise ValueError(f"expected one unit in the potentials of {label}, got {sorted(units)}")
+    thresholds = {backend.threshold(layer) for layer in own}
+    return thresholds.pop() if len(thresholds) == 1 else np.nan, units.pop()
+
+
 def check_size(
     network: Network,
     backend: SpikingBackend,

@@ -60,6 +60,7 @@ def record(
     size, phase = sizes(groups), backend.phase_steps
     layers = plan.among("layers", list(size) if layers is None else layers, list(size))
     probed = plan.probes(groups, voltages, cells)
+    scales = {name: plan.scale_of(name, groups, backend) for name in probed}
     plan.check_size(network, backend, inputs, groups, layers, probed, repeats)
 
     shown = np.arange(len(inputs)).repeat(repeats)
@@ -97,7 +98,6 @@ def record(
                 trace = _sampled(voltage, onsets - phase, probed[group.label] - group.first)
                 traces[group.label].append(trace)
 
-    threshold = {group.label: backend.threshold(group.layer) for group in groups}
     # A population works from the phase before its spikes; input cells, in the phase of theirs.
     starts = {
         g.label: g.phase - (g.layer.has_membranes and g.cells.role != "position") for g in groups
@@ -105,7 +105,7 @@ def record(
     return Recording(
         spikes={name: LayerSpikes.on_timeline(spikes[name], size[name], dt) for name in layers},
         voltages={
-            name: _voltages(traces[name], cells, dt, threshold[name], backend.voltage_unit)
+            name: _voltages(traces[name], cells, dt, *scales[name])
             for name, cells in probed.items()
         },
         images=whole.images.reshape(len(shown), -1, inputs.shape[-1]),

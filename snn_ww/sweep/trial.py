@@ -42,6 +42,7 @@ PROTOCOL: Settings = {
     "labels": None,
     "draws": 1,
     "topology": False,
+    "perturbed_learning": False,
 }
 """The settings of a trial beside the models' parameters, with their defaults."""
 
@@ -110,12 +111,14 @@ class Trial:
         for name, value, low, high in counts:
             if value is not None and (type(value) is not int or not low <= value <= high):
                 raise ValueError(f"{name} must be an integer from {low} to {high:,}, got {value!r}")
-        if not isinstance(self["topology"], bool):
-            raise ValueError(f"topology must be true or false, got {self['topology']!r}")
+        for name in ("topology", "perturbed_learning"):
+            if not isinstance(self[name], bool):
+                raise ValueError(f"{name} must be true or false, got {self[name]!r}")
         if self["random_state"] is None:
             raise ValueError("random_state must be an integer >= 0, got None")
         for part in filter(None, self._parts()):
             part.check()
+        self._parts()[1].set_params(**self._while_learning()).check_training()
 
     def run(self, data: Dataset) -> list[dict[str, Any]]:
         """The measures for each number of labels."""
@@ -137,7 +140,7 @@ class Trial:
                 examples, shown.train_labels, encoder.transform(tests), shown.test_labels
             )
         perturbed = {name: getattr(model, name) for name in model.perturbations()}
-        model.set_params(**INTACT).fit(images).set_params(**perturbed)
+        model.set_params(**self._while_learning()).fit(images).set_params(**perturbed)
         if self["topology"]:
             errors = map_errors(model, shown.test_images)
             measures["quantisation_error"], measures["topographic_error"] = errors
@@ -147,6 +150,9 @@ class Trial:
             for count, each in scores.items()
             for mean, spread in [mean_and_spread(each)]
         ]
+
+    def _while_learning(self) -> Settings:
+        return {} if self["perturbed_learning"] else INTACT
 
     def _parts(self) -> tuple[Any, Any]:
         """The baseline, or None, and the model with the map. Each runs on one thread."""
