@@ -18,6 +18,8 @@ from snn_ww.support.values import plain
 
 ADDED_IN_4 = {
     "path",
+    "steps",
+    "seen",
     "neuron",
     "rule",
     "input_gain",
