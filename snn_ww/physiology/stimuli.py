@@ -14,6 +14,7 @@ from scipy.ndimage import shift
 
 from snn_ww.data.arrays import Shape, as_shape
 from snn_ww.data.preprocessing import Preprocessing
+from snn_ww.support import limits
 from snn_ww.support.checks import require
 from snn_ww.support.seeds import generator
 from snn_ww.support.values import expect
@@ -142,6 +143,8 @@ def placed(shape: Any, feature: Any, centre: Any, landmarks: Any = None) -> np.n
     expect(ground.shape == shape, f"landmarks of the image's shape {shape}", ground.shape)
     in_corner = np.pad(feature, [(0, extra) for extra in shape - sides])
     moves = _centres(centre)[..., 0, 0] - sides // 2
+    most = limits.WINDOW_VALUES // ground.size
+    expect(moves.size // 2 <= most, f"at most {most:,} positions", f"{moves.size // 2:,}")
     moved = [shift(in_corner, by, order=1, mode="grid-constant") for by in moves.reshape(-1, 2)]
     return np.maximum(np.reshape(moved, (*moves.shape[:-1], *shape)), ground, dtype=np.float32)
 
