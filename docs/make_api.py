@@ -8,11 +8,13 @@ from typing import Any
 import griffe
 
 PUBLIC: dict[str, tuple[str, ...]] = {
-    "": ("WhatWhereSOM", "WhatWhereEncoder", "SpikingSOM"),
+    "": ("WhatWhereSOM", "WhatWhereEncoder", "SpikingSOM", "Neuron", "Rule"),
     ".network": ("Network", "preset", "Layer", "array"),
     ".network.sensors": ("Windows", "ContrastWindows", "Patches", "WholeImage"),
     ".network.layers": (),
     ".network.leaky": (),
+    ".network.neurons": (),
+    ".network.rules": (),
     ".backends.rate": ("values",),
     ".backends.event.holding": ("levels",),
     ".backends.brian.holding": ("build", "holding_cells", "VALUE", "Context", "Built"),
@@ -20,7 +22,8 @@ PUBLIC: dict[str, tuple[str, ...]] = {
     ".data": (),
     ".recording": ("Recording",),
     ".export": ("write", "write_nir", "to_neo"),
-    ".plasticity": ("learning_cycle", "LearningCycle"),
+    ".plasticity": ("learning_cycle", "LearningCycle", "pairing_window"),
+    ".evaluation": ("speed_accuracy",),
     ".compare": (),
     ".job": ("plan_job", "run_job", "Job", "Result"),
     ".report": ("write_report",),
@@ -48,7 +51,8 @@ and `set_params`, transformers its `fit_transform`, and classifiers its `score`.
 layer also has the members of [`Layer`](#layer)."""
 
 PLUMBING = {"check_coding", "refuse_unused", "rescheduled", "unused"}
-PLUMBING |= {"check_layer", "check_showing", "refuse_idle"}
+PLUMBING |= {"check_layer", "check_showing", "refuse_idle", "column_cells"}
+PLUMBING |= {"model", "program", "events", "batch", "check_strings", "acts_without_post"}
 """Members that only the package's own modules call."""
 
 STARS = {griffe.ParameterKind.var_positional: "*", griffe.ParameterKind.var_keyword: "**"}

@@ -197,7 +197,7 @@ def _checked(root: ast.expr) -> str:
         match node:
             case ast.Name(name):
                 check_name(name)
-            case ast.Constant(number) if type(number) in (int, float) and abs(number) < 1e30:
+            case ast.Constant(int(number) | float(number)) if number < 1e30:
                 pass
             case ast.BinOp(left, ast.Pow(), right):
                 return _exponent(right) * power(left, depth + 1)

@@ -109,7 +109,8 @@ class Estimator(BaseEstimator, Keywords):
 
         Returns
         -------
-        A `brian2.Network` whose `duration` is the time that the inputs take. See docs/circuit.md.
+        A `brian2.Network` whose `duration` is the time that the inputs take. After its run,
+        a classifier's `read_out` gives its answers. See docs/circuit.md.
         """
         from snn_ww.recording.circuit import brian2_network
 

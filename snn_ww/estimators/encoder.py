@@ -8,7 +8,7 @@ from sklearn.base import TransformerMixin
 
 from snn_ww.data import Images, Preprocessing, training_images
 from snn_ww.data.fingerprints import Fingerprints
-from snn_ww.estimators.base import Estimator
+from snn_ww.estimators.scanning import Scanning
 from snn_ww.learning.history import WeightHistory
 from snn_ww.learning.lesson import Lesson
 from snn_ww.learning.run import Inputs
@@ -19,7 +19,7 @@ from snn_ww.storage.learned import Learned
 from snn_ww.support.values import expect
 
 
-class ImageEstimator(Estimator, EncoderKeywords):
+class ImageEstimator(Scanning, EncoderKeywords):
     """What the estimators that take images have in common."""
 
     @property

@@ -10,7 +10,7 @@ from sklearn.base import TransformerMixin
 from snn_ww.data import Images
 from snn_ww.data.fingerprints import Fingerprints, fingerprints
 from snn_ww.estimators.encoder import ImageEstimator
-from snn_ww.estimators.scanning import Scanning, cut_short
+from snn_ww.estimators.scanning import cut_short
 from snn_ww.estimators.training import TrainedMap
 from snn_ww.network.activity import Activity, Request
 from snn_ww.network.columns import STEP
@@ -25,7 +25,7 @@ from snn_ww.support.values import expect
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class WhatWhereSOM(TransformerMixin, TrainedMap, Scanning, ImageEstimator):
+class WhatWhereSOM(TransformerMixin, TrainedMap, ImageEstimator):
     """Images, through what and where layers, to a Kohonen map that a few labels name.
 
     The parameters are listed in docs/parameters.md, and docs/networks.md shows how to compose a
@@ -162,7 +162,7 @@ class WhatWhereSOM(TransformerMixin, TrainedMap, Scanning, ImageEstimator):
         if others := [name for name in model.perturbations() if name != "weight_bits"]:
             raise ValueError(
                 f"expected no perturbation but weight_bits, got {others[0]}, which the graph "
-                "cannot state: set it to 0"
+                "cannot state: switch it off"
             )
         return to_nir(self.network_, model.weight_bits)
 

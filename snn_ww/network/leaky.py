@@ -159,14 +159,15 @@ class Leaky(Clocked):
     def check(self, lengths: dict[str, int]) -> None:
         super().check(lengths | {"column": self.column_cells})
 
-    def _wired(self, connections: Connections, weights: np.ndarray, *constants: float) -> Wiring:
+    def _wired(self, connections: Connections, weights: np.ndarray, *constants: Any) -> Wiring:
         low, high = (round(seconds / STEP) for seconds in self.delay_range)
         own: dict[str, Any] = {"neuron": self.neuron, "thresholds": self.thresholds}
         if high:
             rng = generator(0, f"delays {self.name}")
             own["delays"] = rng.integers(low, high + 1, weights.shape, np.int8)
-        gain = self.neuron and self.input_gain
-        return Wiring(connections, weights, *constants, gain=gain or 1.0, **own)
+        if self.neuron and self.input_gain:
+            own["gain"] = self.input_gain
+        return Wiring(connections, weights, *constants, **own)
 
     @cached_property
     def wiring(self) -> Wiring:

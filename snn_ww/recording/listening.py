@@ -119,7 +119,8 @@ class Counts(Listener):
 
     def activity(self, circuit: Circuit, request: Request, novelty: bool) -> Activity:
         inputs = circuit[f"{self.network.last.name}_inputs"]
-        if novelty and not np.allclose(inputs.w[:], self.wiring.weights[inputs.j[:], inputs.i[:]]):
+        w = getattr(inputs, "weight" if "weight" in inputs.equations else "w")
+        if novelty and not np.allclose(w[:], self.wiring.weights[inputs.j[:], inputs.i[:]]):
             raise ValueError(
                 "expected no false_alarm once the map's weights are changed, as novelty is the "
                 "distance to the model's own: set it to None"

@@ -176,7 +176,7 @@ def _cells(
         rest.append(f"{variable} = own_rest_{variable}")
     cells.run_regularly("\n".join(rest), dt=steps * clock.dt, name=f"{name}_rest")
     for label, values in zip(OWN, variation or (), strict=False):
-        setattr(cells, label, values.ravel().astype(float))
+        setattr(cells, label, np.asarray(values, float).ravel())
     return cells
 
 

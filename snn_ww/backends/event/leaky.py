@@ -132,7 +132,7 @@ def _showing(wiring: Wiring, padded: int, steps: int, variation: Any, traced: in
         lags = variation.lags
         if variation.current is not None:
             current = np.pad(variation.current.astype(float), ((0, 0), (0, 0), (0, padded - cells)))
-    start = np.zeros((len(values), columns if variation else 1, padded))
+    start: Any = np.zeros((len(values), columns if variation else 1, padded))
     for row, value in zip(start, values, strict=True):
         row[:, :cells], row[:, cells:] = value, 0 if np.ndim(value) else value
     start = start.reshape(len(values), start.shape[1], -1, LANES).transpose(1, 2, 0, 3)
