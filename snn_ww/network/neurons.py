@@ -84,16 +84,17 @@ def adaptive_exponential(**constants: Any) -> Neuron:
 def izhikevich(**constants: Any) -> Neuron:
     """Izhikevich's quadratic cell, in the form with units from his book of 2007.
 
-    The constants are those of his regular-spiking cell, but for a weaker adaptation: `d` is 20 pA
-    and not 100 pA. Steps of 1 ms would overshoot from far below rest, so the equations see the
-    potential no lower than `V_floor`.
+    The constants are those of his regular-spiking cell, with two changes that let it compete. `d`
+    is 20 pA and not 100 pA. A spike is taken at a `V_peak` of -20 mV and not 35 mV, since
+    inhibition comes too late for rivals that are already on the upstroke. Steps of 1 ms would
+    overshoot from far below rest, so the equations see the potential no lower than `V_floor`.
 
     Parameters
     ----------
     constants : any of `C`, `k`, `V_r`, `V_t`, `V_peak`, `V_floor`, `a`, `b`, `c` and `d`, each with
         its unit.
     """
-    given = {"C": "100*pF", "k": "0.7*nS/mV", "V_r": "-60*mV", "V_t": "-40*mV", "V_peak": "35*mV"}
+    given = {"C": "100*pF", "k": "0.7*nS/mV", "V_r": "-60*mV", "V_t": "-40*mV", "V_peak": "-20*mV"}
     given |= {"V_floor": "-100*mV", "a": "0.03/ms", "b": "-2*nS", "c": "-50*mV", "d": "20*pA"}
     return Neuron(
         """dv/dt = (k * (x - V_r) * (x - V_t) - u) / C : volt
