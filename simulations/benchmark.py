@@ -21,6 +21,7 @@ PARTS = {
     "operations": operations.rows,
     "brian2": operations.brian2_rows,
     "cortex": cortex.rows,
+    "neurons": cortex.neuron_rows,
     "cortex_training": jobs.cortex_rows,
     "commands": commands.rows,
     "constructions": constructions.rows,

@@ -95,3 +95,19 @@ def test_links_lead_somewhere():
                 headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
                 anchors = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
                 assert anchor in anchors, (page.name, anchor)
+
+
+def test_the_tutorial_on_equations_does_what_it_says(run_page):
+    names = run_page("docs/tutorial-equations.md")
+    assert Path("my-neuron.png").exists() and names["same"] and len(names["on_event"]) > 100
+    assert [len(scores) for scores in names["scores"].values()] == [3, 3, 3]
+    built_in, adapted, _ = map(np.mean, names["scores"].values())
+    assert built_in - 30 < adapted < built_in - 10 and adapted > 50
+    plain, adapting = (rate[-1] / rate[0] for rate in names["rates"].values())
+    assert adapting < 0.8 * plain
+
+
+def test_the_page_on_equations_runs(run_page):
+    names = run_page("docs/equations.md")
+    assert names["model"].network_["map"].rule == names["stdp"]
+    assert names["window"][0] < 0 < names["window"][1]

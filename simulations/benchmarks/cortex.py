@@ -5,13 +5,17 @@ Our time is all of `predict`. The peers are given the retina's spikes, and their
 
 import os
 from copy import copy
+from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from benchmarks.timing import SHIPPED, least, timed
 
-from snn_ww import load, load_dataset
+from snn_ww import Neuron, load, load_dataset
+from snn_ww.learning.calibration import kept_calibrated
+from snn_ww.network.activity import VALUES
 from snn_ww.network.columns import STEP
+from snn_ww.network.neurons import NEURONS
 
 MODEL = SHIPPED.with_name("mnist-cortex.npz")
 IMAGES, BRIAN2_IMAGES, BATCHES = 2000, 20, (4, 16, 64)
@@ -93,3 +97,43 @@ def brian2_standalone(model, images):
     counts = np.zeros((len(images), len(model.map_)), int)
     np.add.at(counts, (np.rint(times / STEP).astype(int) // round(model.duration / STEP), cells), 1)
     return "Brian2 standalone", seconds / len(images), model.decode(counts)
+
+
+def neuron_rows(setup):
+    """The same model with other cells in every layer, on one thread.
+
+    The user's LIF is the built-in cell in volts. `slower` is a time over the built-in cell's.
+    """
+    model, images = load(MODEL), load_dataset(setup.data).test_images[:IMAGES]
+    model.set_simulation(backend="event", n_jobs=1, verbose=False)
+    choices = {"built-in": lambda layer: None, "own LIF": own_lif}
+    choices["own LIF, refractory"] = lambda layer: replace(own_lif(layer), refractory="2*ms")
+    choices |= {n: lambda _, make=make: make() for n, make in NEURONS.items() if n != "leaky"}
+    first = None
+    for name, neuron_of in choices.items():
+        swapped = with_neurons(model, neuron_of, images[:100])
+        seconds = least(swapped.predict, images) / len(images)
+        first = first or seconds
+        row = {"neuron": name, "milliseconds": 1000 * seconds, "slower": seconds / first}
+        _, brian2, answers = brian2_standalone(swapped, images[:BRIAN2_IMAGES])
+        agreement = float(np.mean(answers == swapped.predict(images[:BRIAN2_IMAGES])))
+        yield row | {"brian2 slower": brian2 / seconds, "agreement": agreement}
+
+
+def own_lif(layer):
+    constants = {"tau": f"{layer.tau} * second", "V_r": f"{-65 + 15 * layer.wiring.reset} * mV"}
+    return Neuron("dv/dt = (-65*mV - v) / tau : volt", "v > -50*mV", "v = V_r", constants=constants)
+
+
+def with_neurons(model, neuron_of, images):
+    """A copy of a trained model with other neurons, calibrated one layer after another."""
+    backend, network = model.start_run().backend, model.network_
+    x = model.preprocessing_.apply(images)
+    for layer in network.layers[1:]:
+        sources = network.activities(backend, x, dict.fromkeys(layer.inputs, VALUES))
+        layer = replace(layer, neuron=neuron_of(layer))
+        layer = kept_calibrated(layer, [sources[name] for name in layer.inputs], backend.steps)
+        network = network.with_layers(layer)
+    model = copy(model)
+    model.network_ = network
+    return model
