@@ -115,9 +115,12 @@ def neuron_rows(setup):
         seconds = least(swapped.predict, images) / len(images)
         first = first or seconds
         row = {"neuron": name, "milliseconds": 1000 * seconds, "slower": seconds / first}
-        _, brian2, answers = brian2_standalone(swapped, images[:BRIAN2_IMAGES])
-        agreement = float(np.mean(answers == swapped.predict(images[:BRIAN2_IMAGES])))
-        yield row | {"brian2 slower": brian2 / seconds, "agreement": agreement}
+        yield row | {"simulator": "event", "agreement": None}
+        if name == "own LIF":
+            _, seconds, answers = brian2_standalone(swapped, images[:BRIAN2_IMAGES])
+            agreement = float(np.mean(answers == swapped.predict(images[:BRIAN2_IMAGES])))
+            row |= {"milliseconds": 1000 * seconds, "slower": seconds / first}
+            yield row | {"simulator": "Brian2 standalone", "agreement": agreement}
 
 
 def own_lif(layer):
