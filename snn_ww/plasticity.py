@@ -150,8 +150,9 @@ def pairing_window(rule: Rule, lags: Any, weight: float = 0.1, rate: float = 0.1
     >>> np.sign(pairing_window(rules.pair_stdp(), [-0.01, 0.01])).tolist()
     [-1.0, 1.0]
     """
+    expect(isinstance(rule, Rule), "a Rule, such as rules.pair_stdp()", repr(rule))
     rule.check_strings()
-    leads = np.ravel(lags) / STEP
+    leads = np.asarray(lags, float).ravel() / STEP
     is_whole = leads.size and np.allclose(leads, np.rint(leads)) and np.abs(leads).max() <= 10_000
     expect(is_whole, "lags of whole milliseconds, up to 10 s", lags)
     leads, one = np.rint(leads).astype(np.int32), np.zeros(1, np.int64)

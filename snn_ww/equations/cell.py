@@ -77,7 +77,7 @@ class Cell:
 
         def fires(rise: np.ndarray) -> np.ndarray:
             state = self.numbers | self.rest | {self.potential: rest + rise, "not_refractory": True}
-            return execute(self.blocks["threshold"], state)["_fires"] & (rise > 0)
+            return execute(self.blocks["threshold"], state)["_fires"] * rise > 0
 
         return float(f"{rest + _least(fires):.4g}")
 
@@ -132,7 +132,7 @@ class Cell:
     def _settled(self) -> tuple[dict[str, float], bool]:
         """Its state after a long time without input, and whether it stays there.
 
-        That of a cell that fires by itself is the one just after a spike.
+        That of a cell that fires by itself is the one to which a spike resets it.
         """
         self.kick = self.balance = 1.0
         zeros = dict.fromkeys(self.variables, np.float64(0))
@@ -149,6 +149,7 @@ class Cell:
                 break
         state = state if rests else after_spike or state
         rest = {name: float(value) for name, value in state.items()}
+        rest |= dict.fromkeys(rest.keys() & {"_wait"}, 0.0)  # no image starts refractory
         if rests and self._growth(rest) > 1 + 1e-4:
             raise ValueError(DIVERGES)
         return rest, rests

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Mapping
 from dataclasses import KW_ONLY
 from functools import cached_property
+from numbers import Real
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -24,15 +25,23 @@ def _as_text(value: Any) -> Any:
     """A number, or one of Brian2's quantities, as it would be written in an equation."""
     if hasattr(value, "in_best_unit"):
         return value.in_best_unit(precision=15, python_code=True)
-    return repr(float(value)) if isinstance(value, int | float) else value
+    return repr(float(value)) if isinstance(value, Real) else value
 
 
 def _as_pairs(constants: Any) -> Any:
-    return tuple(constants.items()) if isinstance(constants, Mapping) else constants
+    """Constants are kept as pairs of a name and a text."""
+    given = constants.items() if isinstance(constants, Mapping) else constants
+    try:
+        pairs = tuple((name, _as_text(value)) for name, value in given)
+    except (TypeError, ValueError):
+        raise ValueError("be a table of names and values") from None
+    if not all(isinstance(part, str) for pair in pairs for part in pair):
+        raise ValueError("have names, each with a number, a quantity or a text")
+    return pairs
 
 
 Quantity = Annotated[str, BeforeValidator(_as_text)]
-Constants = Annotated[tuple[tuple[str, Quantity], ...], BeforeValidator(_as_pairs)]
+Constants = Annotated[Any, BeforeValidator(_as_pairs)]
 
 
 class Neuron(Value):
@@ -69,7 +78,7 @@ class Neuron(Value):
     refractory: Quantity | None = None
     input: str = "v"
     inhibitory_input: str | None = None
-    constants: Constants | Mapping[str, Any] = ()
+    constants: Constants = ()
     start: str = ""
     method: Method = "euler"
 
@@ -87,6 +96,9 @@ class Neuron(Value):
         for name in filter(None, (self.input or "''", self.inhibitory_input)):
             known = f"an input among the variables {', '.join(program.variables)}"
             expect(name in program.variables, known, repr(name))
+        is_held = any(each.flag == "unless refractory" for each in self.model)
+        expect(self.refractory or not is_held, "a refractory period for that flag", "none")
+        _require_use(self.constants, self.model, (("", threshold),), *blocks.values())
         expect(self.input != self.inhibitory_input, "two different inputs", repr(self.input))
         return program
 
@@ -122,7 +134,7 @@ class Rule(Value):
     _: KW_ONLY
     teaching: str = "post"
     on_batch: str = ""
-    constants: Constants | Mapping[str, Any] = ()
+    constants: Constants = ()
     scaling: Flag = True
     homeostasis: Annotated[float, Field(ge=0, le=1)] = 0.0
     method: Method = "euler"
@@ -139,7 +151,15 @@ class Rule(Value):
 
     @cached_property
     def events(self) -> dict[str, Statements]:
-        return {name: syntax.statements(getattr(self, name)) for name in ("on_pre", "on_post")}
+        """Without subexpressions, behind which Brian2 would miss a trace that it must update."""
+        defined = {e.name: e.expression for e in self.model if e.expression and not e.differential}
+        return {
+            event: tuple(
+                (name, syntax.substituted(value, defined))
+                for name, value in syntax.statements(getattr(self, event))
+            )
+            for event in ("on_pre", "on_post")
+        }
 
     @property
     def timed(self) -> bool:
@@ -172,7 +192,6 @@ class Rule(Value):
     def program(self) -> Program:
         """The translation of what it does at single spikes."""
         units = units_of(self.constants) | {"rate": "1"}
-        expect(len(units) > len(self.constants), "a constant that is not reserved", "'rate'")
         return translated("rule", self.model, units, self.events, self.method)
 
     @cached_property
@@ -180,7 +199,9 @@ class Rule(Value):
         """`teaching`, `on_batch`, and the constants without a unit, which those may use."""
         teaching, code = syntax.expression(self.teaching), syntax.statements(self.on_batch)
         units, numbers = units_of(self.constants), numbers_of(self.constants)
-        plain = {name: numbers[name] for name, unit in units.items() if unit == "1"}
+        for name in sorted(units.keys() & {*TEACHING_NAMES, *BATCH_NAMES}):
+            raise ValueError(f"expected a constant's name that is not reserved, got {name!r}")
+        plain = {"e": np.e, "pi": np.pi} | {n: numbers[n] for n in units if units[n] == "1"}
         _require_known(teaching, [*TEACHING_NAMES, *plain], "teaching")
         known = [*BATCH_NAMES, *plain]
         for name, value in code:
@@ -192,7 +213,25 @@ class Rule(Value):
 
     def check_strings(self) -> None:
         """Raise ValueError for anything but arithmetic, for an unknown name or a wrong unit."""
-        _ = self.batch, self.timed and self.program
+        teaching, code, _ = self.batch
+        if self.timed:
+            program = self.program
+            known = program.numbers(numbers_of(self.constants))
+            after = syntax.execute(
+                program.blocks["decay"], dict.fromkeys(program.variables, 1.0) | known
+            )
+            if not all(np.isfinite(after[name]) for name in program.variables):
+                raise ValueError("its traces diverge: give equal time constants one name")
+        expect(
+            self.timed or not self.equations, "on_pre or on_post, which equations are for", "none"
+        )
+        changes = [name for part in (code, *self.events.values()) for name, _ in part]
+        if "w" not in changes + [each.name for each in self.model if each.differential]:
+            raise ValueError(
+                "expected a rule that changes w, got none: to adjust a built-in rule, start from "
+                "the model 'competitive' or 'kohonen'"
+            )
+        _require_use(self.constants, self.model, (("", teaching),), code, *self.events.values())
 
 
 def units_of(constants: Any) -> dict[str, str]:
@@ -222,6 +261,13 @@ def split(quantity: str) -> tuple[float, str]:
     if syntax.names_in(first) or not text.startswith(first):
         return 1.0, text
     return float(syntax.evaluate(first, {})), f"1{text.removeprefix(first)}"
+
+
+def _require_use(constants: Any, model: tuple[Equation, ...], *blocks: Statements) -> None:
+    texts = [each.expression for each in model if each.expression]
+    used = set().union(*map(syntax.names_in, [*texts, *(v for code in blocks for _, v in code)]))
+    for name, _ in constants:
+        expect(name in used, "each constant to be used in a string", f"{name!r} in none")
 
 
 def _require_known(text: str, known: list[str], place: str) -> None:

@@ -24,16 +24,9 @@ LONGEST, HIGHEST_POWER = 2000, 16
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in ("exp", "log", "sqrt", "sin", "cos", "tanh")},
     **{name: getattr(np, name) for name in ("abs", "sign", "floor", "ceil", "clip")},
-    "int": lambda x: np.trunc(1.0 * x),
+    "int": np.trunc,
 }
-OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.Pow: operator.pow,
-    ast.USub: operator.neg,
-    ast.UAdd: operator.pos,
+_CONDITIONS: dict[type, Callable[..., Any]] = {
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
@@ -43,6 +36,16 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.And: np.logical_and,
     ast.Or: np.logical_or,
     ast.Not: np.logical_not,
+}
+OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    **{op: lambda *x, holds=holds: 1.0 * holds(*x) for op, holds in _CONDITIONS.items()},
 }
 NUMPY: dict[Any, Callable[..., Any]] = {**FUNCTIONS, **OPERATORS, "where": np.where, float: float}
 """The operations with which `evaluate` works on arrays. `float` makes a number."""
@@ -219,7 +222,29 @@ def _checked(root: ast.expr) -> str:
 
     highest = power(root, 0)
     expect(highest <= HIGHEST_POWER, f"powers of at most {HIGHEST_POWER}", f"{highest:g}")
+    for node in ast.walk(root):
+        _check_size(node)
     return ast.unparse(root)
+
+
+def _check_size(node: ast.AST) -> None:
+    """Refuse a number that is not finite, and an argument that overflows whatever its names are."""
+    match node:
+        case ast.Call(ast.Name("exp" | "sin" | "cos" | "tanh"), [argument]):
+            parts = [argument, node]
+        case ast.Call() | ast.BinOp():
+            parts = [node]
+        case _:
+            return
+    for part in parts:
+        names = sorted(names_in(text := ast.unparse(part)))
+        if part is node and names:
+            continue
+        trial = {name: np.float64(1 + np.sin(i) / 10) for i, name in enumerate(names)}
+        with np.errstate(all="ignore"):
+            value = evaluate(text, trial, NUMPY | {float: np.float64})
+        is_fine = not np.isinf(value) if names else abs(value) < 1e30
+        expect(is_fine, "finite values", _quoted(text))
 
 
 def _exponent(node: ast.expr) -> float:

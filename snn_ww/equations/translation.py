@@ -26,6 +26,7 @@ from snn_ww.support.values import expect
 
 _DEFINED = DEFAULT_UNITS | {name: c.value for name, c in DEFAULT_CONSTANTS.items()}
 _TAKEN = {"dt", "t", "i", "j", "N", "xi", "inf", "lastspike", "not_refractory", "lastupdate"}
+_TAKEN |= {"weight", "delay", "N_incoming", "N_outgoing", "t_in_timesteps"}
 
 
 def quantity(text: str) -> Any:
@@ -107,12 +108,13 @@ class _Scope:
         self.variables["dt"] = Constant("dt", 1.0, b2.second.dim)
         self.used: dict[str, float] = {}
         for name in [*(each.name for each in model), *units]:
-            is_free = name not in {*self.variables, *_TAKEN} and not name.startswith("own_")
+            is_free = name not in self.variables and not _is_reserved(name)
             expect(is_free, "a name that is defined once, and is not reserved", repr(name))
             with _one_line(f"the name {name!r}"):
                 b2.Equations.check_identifier(name)
             self.variables[name] = None
-        for name, value in self.constants.items():
+        # SymPy may write `e` and `pi` where the user did not.
+        for name, value in ({"e": _DEFINED["e"], "pi": _DEFINED["pi"]} | self.constants).items():
             self._define(name, value)
         for each in model:
             quantity(each.unit)
@@ -135,12 +137,19 @@ class _Scope:
             if name in ("t", "i", "j", "N", "lastspike") or name.partition("_")[0] == "xi":
                 cause = "noise and Brian2's own variables could not be the same on every backend"
                 raise ValueError(f"the name {name!r} is not available, since {cause}")
+            if name.endswith(("_pre", "_post")):
+                cause = "a rule sees only spikes, and the library delivers those to the cell"
+                raise ValueError(f"the name {name!r} is not available, since {cause}")
             if not isinstance(self.variables.get(name), Variable):
                 raise ValueError(f"the name {name!r} is unknown: define it, or add it to constants")
         return text
 
     def check(self, text: str, unit: Any, place: str) -> Any:
         """The unit of an expression, which must be `unit` unless that is None."""
+        for node in ast.walk(syntax.tree(text)):
+            for part in (node.left, node.right) if isinstance(node, ast.BinOp) else ():
+                is_number = not isinstance(part, ast.Compare | ast.BoolOp)
+                expect(is_number, f"int(...) around a condition in the arithmetic of {place}", text)
         with _one_line(place):
             found = parse_expression_dimensions(text, self.variables)
         if unit is not None and found is not unit:
@@ -156,7 +165,7 @@ class _Scope:
             found = self.check(value, unit, f"{name} in {place}")
             if name not in self.state:
                 is_used = any(name in syntax.names_in(later) for _, later in code[index + 1 :])
-                if not is_used or name in {*known, *_DEFINED, *_TAKEN} or name.startswith("own_"):
+                if not is_used or name in {*known, *_DEFINED} or _is_reserved(name):
                     variables = ", ".join(self.state)
                     raise ValueError(f"{place} must assign to one of {variables}, got {name!r}")
                 self.variables[name] = _variable(name, found)
@@ -179,17 +188,17 @@ class _Scope:
         """Whether there is one linear equation, whose variable fires above a fixed level."""
         match self.differential, self.state, syntax.tree(threshold):
             case [only], [name], ast.Compare(ast.Name(left), [ast.Gt() | ast.GtE()], [level]):
-                symbol = str_to_sympy(name)
-                is_linear = not str_to_sympy(only.expression).diff(symbol).has(symbol)
-                is_smooth = "int(" not in only.expression
-                is_fixed = name not in syntax.names_in(ast.unparse(level))
-                return is_linear and is_smooth and is_fixed and left == name
+                is_fixed = left == name and name not in syntax.names_in(ast.unparse(level))
+                if is_fixed and "int(" not in only.expression:
+                    symbol = str_to_sympy(name)
+                    return not str_to_sympy(only.expression).diff(symbol).has(symbol)
         return False
 
     def program(self, code: Mapping[str, str]) -> Program:
         prelude, blocks = [], {}
         for name, text in code.items():
-            scalar, vector = make_statements(text, self.variables, float)
+            with _one_line(name):
+                scalar, vector = make_statements(text, self.variables, float)
             own = {each.var: f"_{name}_{each.var}" for each in scalar}  # blocks share the prelude
             prelude += [_assignment(each, own) for each in scalar]
             blocks[name] = tuple(_assignment(each, own) for each in vector)
@@ -201,6 +210,10 @@ class _Scope:
         if name != "inf":  # which `evaluate` knows
             expect(isfinite(value), f"a finite value for {name}", value)
             self.used[name] = float(value)
+
+
+def _is_reserved(name: str) -> bool:
+    return name in _TAKEN or name.startswith("own_") or name.endswith(("_pre", "_post"))
 
 
 def _unit(dimensions: Any, spelled: Any) -> str:

@@ -99,13 +99,13 @@ def after_batch(
     fired = post.any(axis=1)
     pre, post = pre[fired], post[fired]
     names = {"post": post, "most": post.max(axis=1, keepdims=True)}
-    names["h"] = post > 0 if h is None else h[fired]
+    names["h"] = np.float32(post > 0) if h is None else h[fired]
     with np.errstate(all="ignore"):
         factor = np.broadcast_to(evaluate(teaching, constants | names), post.shape)
     taught = (factor := factor.astype(np.float32, copy=False)).sum(axis=0)
     cells = np.flatnonzero(~(np.abs(taught) <= least))
     hebb = (factor if len(cells) == len(w) else factor[:, cells]).T @ pre
-    names = {"w": w[cells], "taught": taught[cells, None], "hebb": hebb}
+    names = {"w": w[cells], "taught": taught[cells, None] + 1e-30, "hebb": hebb}
     names["hebb_length"] = np.linalg.norm(hebb, axis=1, keepdims=True) + 1e-30
     shared = {"rate": rate, "mean_taught": factor.sum() / len(w) + 1e-30}
     return cells, np.broadcast_to(execute(code, constants | names | shared)["w"], hebb.shape)

@@ -17,7 +17,7 @@ def leaky(tau: float = 0.02, reset: float = 0.0) -> Neuron:
     tau : the membrane's time constant, in seconds.
     reset : the potential after a spike.
     """
-    constants = {"tau": f"{tau!r} * second", "v_reset": reset}
+    constants = {"tau": f"{float(tau)!r} * second", "v_reset": reset}
     return Neuron("dv/dt = -v / tau : 1", "v > 1", "v = v_reset", constants=constants)
 
 

@@ -78,7 +78,7 @@ def test_the_built_in_cell_and_rules_in_a_users_words_learn_the_same(default, cr
 
 @pytest.mark.parametrize("name", LAYERS)
 def test_a_swapped_neuron_fires_as_often_as_the_built_in_cell_but_not_alike(name, crops):
-    model = cortex(neurons={name: neurons.current_lif(C="30*pF")}).fit(crops)
+    model = cortex(neurons={name: "izhikevich"}).fit(crops)
     swapped, layer = model.record(crops[:100], [name])[name], model.network_[name]
     model.network_ = model.network_.with_layers(replace(layer, neuron=None))
     built_in = model.record(crops[:100], [name])[name]
@@ -162,6 +162,13 @@ def test_the_rate_twin_follows_such_a_model_and_refuses_to_learn_from_single_spi
 def test_a_rule_that_ruins_its_layer_is_named(changes, cause, crops):
     with pytest.raises(ValueError, match=f"^layer {cause}[^\n]*$"):
         cortex(**changes).fit(crops)
+
+
+def test_a_cell_that_a_mini_batch_leaves_silent_keeps_its_weights(crops):
+    model = cortex(rules={"what": "kohonen"}, what_units=96).partial_fit(crops[:50])
+    before = weights(model, "what")
+    moved = np.abs(weights(model.partial_fit(crops[50:51]), "what") - before).max(axis=1) > 1e-5
+    assert 0 < moved.sum() < 90
 
 
 def test_nir_refuses_what_it_would_leave_out(own):

@@ -29,6 +29,10 @@ OWN_NEURONS = {
         refractory=0.003,
         method="rk4",
     ),
+    "tonic and refractory": Neuron(
+        "dv/dt = (exp(1) / 2 - v * int(v > -9)) / (10*ms) : 1 (unless refractory)",
+        refractory="5*ms",
+    ),
     "tonic": Neuron(
         """dv/dt = (1.3 - v + 0.1 * f) / (10*ms) : 1
         f = tanh(v) * cos(v) + sin(v) + sqrt(abs(v)) + log(2 + v**2) * sign(v) + floor(v) : 1""",
@@ -40,6 +44,9 @@ NEURONS = {name: make() for name, make in neurons.NEURONS.items() if name != "le
 OWN_RULES = {
     "without post": Rule(
         "dy/dt = (0.2 - y) / (10*ms) : 1 (event-driven)", "w += rate * (y - 0.3)", "y += 1"
+    ),
+    "subexpression": Rule(
+        "dx/dt = -x / (9*ms) : 1 (event-driven)\ny = 2 * x : 1", "x += 1", "w += y"
     ),
     "clock-driven": Rule(
         "dw/dt = h * x * y / (50*ms) : 1\ndx/dt = -x / (9*ms) : 1\ndy/dt = -y**2 / (9*ms) : 1",

@@ -16,6 +16,8 @@ from snn_ww.network import neurons, preset
 
 LIF = "dv/dt = -v / (20*ms) : 1"
 
+ALPHA = "dx/dt = -x / a : 1 (event-driven)\ndy/dt = (x - y) / b : 1 (event-driven)"
+
 NOT_ARITHMETIC = [
     "open('MARK', 'w')",
     "__import__('pathlib').Path('MARK').touch()",
@@ -34,6 +36,9 @@ NOT_ARITHMETIC = [
     "9**9**9",
     "((v**4)**4)**4",
     "1j",
+    "1 / 0",
+    "exp(exp(exp(15.0)))",
+    "exp(exp(exp(v - v + 15.0)))",
 ]
 
 
@@ -107,6 +112,10 @@ def test_a_model_file_with_code_in_a_string_is_refused(field, sample, tmp_path, 
         (Neuron("dv/dt = -v / (20*ms)"), "an equation with its unit"),
         (Neuron("dv/dt = -v / (20*ms) + xi / sqrt(ms) : 1"), "'xi' is not available"),
         (Neuron(f"{LIF}\nx = y : 1\ny = x : 1"), "no circle"),
+        (Neuron(LIF, constants={"tua": "5*ms"}), "each constant to be used in a string, got 'tua'"),
+        (Neuron(f"{LIF} (unless refractory)"), "a refractory period for that flag"),
+        (Neuron(f"{LIF}\ng_post : 1"), "not reserved, got 'g_post'"),
+        (Neuron(LIF, reset="v = 0.1 * (v > 2)"), r"int\(...\) around a condition"),
         (Neuron("dv/dt = v / (20*ms) : 1"), "diverges"),
         (Neuron("dv/dt = -v / (0.3*ms) : 1"), "diverges"),
         (Neuron("dv/dt = (v - 1) / ms : 1"), "diverges"),
@@ -122,7 +131,11 @@ def test_a_wrong_neuron_gets_one_line_with_the_layer_and_the_cause(neuron, cause
     ("rule", "cause"),
     [
         (Rule(on_post="w += 1*mV"), "the units in w in on_post do not agree"),
-        (Rule(on_post="w += v_post"), "the name 'v_post' is unknown"),
+        (Rule(on_post="w += v_post"), "the library delivers those"),
+        ({"homeostasis": 0.05}, "a rule that changes w"),
+        (Rule(on_batch="w += rate", constants={"rate": 0}), "not reserved, got 'rate'"),
+        (Rule("a = 3 : 1", on_batch="w += 1"), "on_pre or on_post, which equations are for"),
+        (Rule(ALPHA, "x += 1", "w += y", constants={"a": "5*ms", "b": "5*ms"}), "(finite|diverge)"),
         (Rule("w : volt", on_post="w += 1*mV"), "the weight as 'w : 1'"),
         (Rule(on_post="h = 2"), "on_post must assign to one of w, got 'h'"),
         (Rule("dx/dt = -x**2 / ms : 1 (event-driven)", "x += 1"), "the method 'exact'"),
@@ -175,6 +188,28 @@ def test_equations_may_be_written_as_brian2s_examples_write_them():
     )
     assert cell.rests and cell.refractory == 2
     assert cell.rest["v"] == pytest.approx(-0.065) and (cell.threshold, cell.kick) == (-0.05, 0.015)
+
+
+def test_numpys_numbers_and_brian2s_quantities_are_constants_too():
+    assert (
+        neurons.leaky(np.float64(0.02), np.int64(0)) == neurons.leaky(20 * b2.ms) == neurons.leaky()
+    )
+    with pytest.raises(ValueError, match="constants must have names, each with a number"):
+        Neuron(LIF, constants={"tau": None})
+
+
+def test_only_a_linear_cell_takes_steps_without_input_at_once():
+    assert cell_of(Neuron(LIF)).decay == pytest.approx(0.95)
+    for leak in ("v * int(v > -5 and v < 5)", "(v + v**3)", "clip(v, -5, 5)"):
+        assert cell_of(Neuron(f"dv/dt = -{leak} / (20*ms) : 1")).decay is None
+
+
+def test_a_condition_counts_as_a_number():
+    assert syntax.evaluate("(x > 0) + (x > 1) - (not x)", {"x": np.arange(3)}).tolist() == [
+        -1,
+        1,
+        2,
+    ]
 
 
 expressions = st.recursive(

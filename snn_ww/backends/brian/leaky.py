@@ -153,6 +153,8 @@ def _cells(
 ) -> b2.NeuronGroup:
     """Cells that fire at their `order` among the synapses, and start each image at rest."""
     neuron, model = cell.neuron, b2.Equations(membrane or "\n".join(map(str, cell.neuron.model)))
+    if missing := [each for each in cell.program.variables if each not in model.names]:
+        raise ValueError(f"layer {name!r}: expected an equation for {missing[0]}, got none")
     threshold, reset = syntax.expression(neuron.threshold), syntax.statements(neuron.reset)
     if variation:
         own = b2.Equations("\n".join(f"{each} : 1 (constant)" for each in OWN))
