@@ -23,6 +23,7 @@ from snn_ww.topology import map_errors
 
 LAYERS, PLASTIC, PAIR = ("what", "where", "slow", "map"), ("what", "map"), rules.pair_stdp()
 BOOK = neurons.izhikevich(d="100*pA", V_peak="35*mV")
+STILL = rules.pair_stdp(A_plus=0, A_minus=0)
 VARIANTS = {
     "default": {},
     **{n: {"neurons": dict.fromkeys(LAYERS, n)} for n in neurons.NEURONS if n != "leaky"},
@@ -30,7 +31,8 @@ VARIANTS = {
     **{r: {"rules": dict.fromkeys(PLASTIC, r)} for r in ("pair_stdp", "triplet_stdp", "oja")},
     "pair_stdp, homeostasis": {"rules": dict.fromkeys(PLASTIC, replace(PAIR, homeostasis=0.05))},
     "pair_stdp, no scaling": {"rules": dict.fromkeys(PLASTIC, replace(PAIR, scaling=False))},
-    "no learning in what": {"rules": {"what": rules.pair_stdp(A_plus=0, A_minus=0)}},
+    "no learning in what": {"rules": {"what": STILL}},
+    "no learning in what or map": {"rules": dict.fromkeys(PLASTIC, STILL)},
     "delays of 0 to 3 ms": {"delays": dict.fromkeys(LAYERS, (0, 0.003))},
 }
 LAGS = np.array([-40, -20, -10, -5, -1, 0, 5, 10, 20, 40])

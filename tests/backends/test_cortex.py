@@ -12,6 +12,7 @@ from circuits import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from small_models import SMALL_CORTEX
 
 from snn_ww import WhatWhereSOM
 from snn_ww.backends import noise
@@ -25,20 +26,6 @@ from snn_ww.parameters.simulation import Simulation
 
 needs_compiler = pytest.mark.skipif(not session.has_compiler(), reason="needs make and g++")
 
-TINY = {
-    "window": (3, 5),
-    "stride": (2, 3),
-    "what_units": (5, 7),
-    "what_gain": (0.6, 0.5),
-    "place_grid": (2, 2),
-    "slow_features": 4,
-    "map_shape": (3, 3),
-    "epochs": 1,
-    "voters": 3,
-    "duration": 0.04,
-    "random_state": 0,
-    "n_jobs": 1,
-}
 IN_ONE_NETWORK = {"mismatch": 0.1, "weight_bits": 5, "inhibition_delay": 0.002, "dead_cells": 0.1}
 DISTURBED = IN_ONE_NETWORK | {"coding": "poisson", "jitter": 0.002, "spike_loss": 0.1}
 CONDITIONS = {"intact": {}, "poisson": {"coding": "poisson"}, "disturbed": DISTURBED}
@@ -54,7 +41,7 @@ def crops(sample):
 
 @pytest.fixture(scope="module")
 def model(crops):
-    return WhatWhereSOM.from_preset("cortex", **TINY).fit(crops)
+    return WhatWhereSOM.from_preset("cortex", **SMALL_CORTEX).fit(crops)
 
 
 @pytest.fixture(autouse=True)
@@ -207,7 +194,7 @@ def assert_same_weights(first, second):
 
 @pytest.mark.parametrize(("method", "condition"), [("fit", {}), ("partial_fit", DISTURBED)])
 def test_both_simulators_learn_the_same_weights(crops, method, condition):
-    keywords = TINY | condition | {"duration": 0.02}
+    keywords = SMALL_CORTEX | condition | {"duration": 0.02}
     models = [WhatWhereSOM.from_preset("cortex", backend=name, **keywords) for name in SPIKING]
     assert_same_weights(*(getattr(model, method)(crops[:4]) for model in models))
 
@@ -254,7 +241,7 @@ def test_the_one_network_refuses_what_acts_between_layers(model, crops, perturba
 @conditions
 def test_no_result_depends_on_threads_or_batches(crops, condition, monkeypatch):
     def run(n_jobs):
-        model = WhatWhereSOM.from_preset("cortex", **TINY | condition | {"n_jobs": n_jobs})
+        model = WhatWhereSOM.from_preset("cortex", **SMALL_CORTEX | condition | {"n_jobs": n_jobs})
         return model.fit(crops), model.record(crops[:9]), model.transform(crops)
 
     first = run(1)
@@ -305,7 +292,9 @@ def test_the_settings_reach_the_spikes_in_steps(model, crops):
 
 
 def test_mismatch_and_late_inhibition_have_the_stated_sizes(crops):
-    wide = WhatWhereSOM.from_preset("cortex", **TINY | {"what_units": (200, 7)}).fit(crops[:20])
+    wide = WhatWhereSOM.from_preset("cortex", **SMALL_CORTEX | {"what_units": (200, 7)}).fit(
+        crops[:20]
+    )
     layer = wide.network_["what"]
     assert wide.start_run().backend.variation(layer, KEYS) is None
     backend = changed(wide, **DISTURBED).start_run().backend
