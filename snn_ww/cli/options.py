@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from snn_ww.parameters.presets import BACKENDS, PRESETS
 
-SOURCES = "sample, mnist, fashion-mnist, or a file or folder of images"
+SOURCES = "sample, mnist, fashion-mnist, cifar-10, or a file or folder of images"
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file.", show_default=False)]
 Input = Annotated[

@@ -50,9 +50,10 @@ def load_dataset(
     Parameters
     ----------
     source
-        "sample" (embedded), "mnist" or "fashion-mnist" (downloaded once), a folder of IDX files,
-        an NPZ file, a folder with train/ and test/ or val/, or anything else that `read_images`
-        takes. Where the source has no test part, a shuffled fifth is held out, the same each time.
+        "sample" (embedded); "mnist", "fashion-mnist" or "cifar-10" (downloaded once); a folder of
+        IDX files; CIFAR-10's binary archive or its unpacked folder; an NPZ file; a folder with
+        train/ and test/ or val/; or anything else that `read_images` takes. Where the source has
+        no test part, a shuffled fifth is held out, the same each time.
     labels, image_shape
         As for `read_images`.
 
@@ -67,7 +68,7 @@ def load_dataset(
         if source == "sample":
             return replace(_load_path(SAMPLE, None, shape), label_source=origin)
         train, y_train, test, y_test = fetch(source)
-        return Dataset(train, y_train.astype(np.int64), test, y_test.astype(np.int64), origin)
+        return Dataset(train, y_train, test, y_test, origin)
     if not isinstance(source, str | os.PathLike):
         return _hold_out(read_images(source, labels, shape))
     path = Path(source).expanduser()

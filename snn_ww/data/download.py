@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from snn_ww.data import cifar
 from snn_ww.data.idx import parse_idx, read_content
 from snn_ww.support.files import cache_folder
 
@@ -21,13 +22,14 @@ FILES = (
 
 @dataclass(frozen=True)
 class Published:
-    """Where a data set's gzipped `FILES` are, and the SHA-256 of each once it is unzipped.
+    """Where a data set's files are, and the SHA-256 of each.
 
-    The content is checked rather than the archive, since copies are often gzipped anew.
+    That of an IDX file is taken once it is unzipped, since copies are often gzipped anew.
     """
 
     mirrors: tuple[str, ...]
     checksums: tuple[str, ...]
+    files: tuple[str, ...] = tuple(f"{file}.gz" for file in FILES)
 
 
 PUBLISHED = {
@@ -55,39 +57,54 @@ PUBLISHED = {
             "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34",
         ),
     ),
+    "cifar-10": Published(
+        mirrors=("https://www.cs.toronto.edu/~kriz/",),
+        checksums=("c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd",),
+        files=(cifar.ARCHIVE,),
+    ),
 }
 
 
 def fetch(name: str) -> list[np.ndarray]:
-    """Return the arrays in the `FILES` of a published data set, downloading what is missing."""
+    """Return the training images and labels, and then the test ones. Download what is missing."""
     published, folder = PUBLISHED[name], cache_folder() / name
     arrays = []
-    for file, checksum in zip(FILES, published.checksums, strict=True):
-        path = folder / file if (folder / file).is_file() else folder / f"{file}.gz"
+    for file, checksum in zip(published.files, published.checksums, strict=True):
+        path = folder / file
+        if path.stem in FILES and path.with_suffix("").is_file():
+            path = path.with_suffix("")
         if not path.exists():
             _download(name, path, checksum)
         try:
-            arrays.append(_read_checked(path, checksum))
+            arrays += _read_checked(path, checksum)
         except ValueError as error:
             raise ValueError(f"{error}; delete the file to download it again") from error
     return arrays
 
 
-def _read_checked(path: Path, checksum: str) -> np.ndarray:
+def _read_checked(path: Path, checksum: str) -> list[np.ndarray]:
+    if path.name == cifar.ARCHIVE:
+        _check(path, path.read_bytes(), checksum)
+        return [array for part in cifar.read_cifar(path).values() for array in part]
     content = read_content(path)
-    found = hashlib.sha256(content.data).hexdigest()
+    _check(path, content.data, checksum)
+    array = parse_idx(content, path)
+    return [array.astype(np.int64) if "labels" in path.name else array]
+
+
+def _check(path: Path, content: bytes | memoryview, checksum: str) -> None:
+    found = hashlib.sha256(content).hexdigest()
     if found != checksum:
         raise ValueError(
             f"{path} is damaged: expected content with SHA-256 {checksum[:12]}, got {found[:12]}"
         )
-    return parse_idx(content, path)
 
 
 def _download(name: str, path: Path, checksum: str) -> None:
     """Put the file at `path`, whole and checked or not at all, so two runs may do it at once."""
     import pooch
 
-    mirrors = PUBLISHED[name].mirrors
+    mirrors, files = PUBLISHED[name].mirrors, PUBLISHED[name].files
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(dir=path.parent, prefix=".download-")
@@ -113,5 +130,5 @@ def _download(name: str, path: Path, checksum: str) -> None:
                 return
     raise OSError(
         f"cannot download {name} ({', '.join(dict.fromkeys(causes))}); "
-        f"put {', '.join(f'{file}.gz' for file in FILES)} from {mirrors[0]} into {path.parent}"
+        f"put {', '.join(files)} from {mirrors[0]} into {path.parent}"
     )

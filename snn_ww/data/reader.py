@@ -11,6 +11,7 @@ import numpy as np
 
 from snn_ww.data import pictures
 from snn_ww.data.arrays import Shape, as_shape, images_from_array, images_from_rows
+from snn_ww.data.cifar import read_cifar
 from snn_ww.data.folders import read_folder
 from snn_ww.data.idx import find_idx_files, read_idx
 from snn_ww.data.images import Images, ImageSet, LazyImages, named, numbered
@@ -115,7 +116,15 @@ def with_labels(found: ImageSet, labels: Any, source: Any = None) -> ImageSet:
 
 
 def read_parts(path: Path, shape: Shape | None, labelled: bool = True) -> dict[str, ImageSet]:
-    """Return the parts ("train", "test" or "") of an NPZ file or IDX folder; none for others."""
+    """Return the parts ("train", "test" or "") of an NPZ file, an IDX folder or CIFAR-10.
+
+    Any other source has none.
+    """
+    if batches := read_cifar(path):
+        return {
+            part: replace(read_images(x, y if labelled else None), label_source=str(path))
+            for part, (x, y) in batches.items()
+        }
     if path.is_dir():
         files = find_idx_files(path)
         for part, _ in files:

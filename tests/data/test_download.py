@@ -5,6 +5,7 @@ import hashlib
 import struct
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -12,7 +13,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from snn_ww.data import download, load_dataset
+from snn_ww.data import cifar, download, load_dataset
+from tests.data.test_cifar import archive_of, batches
 
 IMAGES = np.arange(3 * 5 * 5, dtype=np.uint8).reshape(3, 5, 5)
 CONTENTS = [
@@ -93,6 +95,23 @@ def test_damaged_file_in_the_cache(site, damaged):
     (site.cache / ARCHIVES[0]).write_bytes(damaged)
     with pytest.raises(ValueError, match=rf"{ARCHIVES[0]} is .*damaged.*delete the file"):
         load_dataset("mnist")
+
+
+def test_cifar_is_downloaded_and_checked_at_every_use(site, monkeypatch):
+    archive = archive_of(batches(), site.served / cifar.ARCHIVE)
+    mirrors, cached = download.PUBLISHED["mnist"].mirrors, site.cache.with_name("cifar-10")
+    published = replace(download.PUBLISHED["cifar-10"], mirrors=mirrors)
+    monkeypatch.setitem(download.PUBLISHED, "cifar-10", published)
+    with pytest.raises(OSError, match=f"did not match its checksum.*put {cifar.ARCHIVE} from"):
+        load_dataset("cifar-10")
+    checksums = (hashlib.sha256(archive.read_bytes()).hexdigest(),)
+    monkeypatch.setitem(download.PUBLISHED, "cifar-10", replace(published, checksums=checksums))
+    assert load_dataset("cifar-10").train_images.shape == (10, 32, 32, 3)
+    site.stop()
+    assert load_dataset("cifar-10").test_labels.tolist() == ["dog", "truck"]
+    (cached / cifar.ARCHIVE).write_bytes(archive.read_bytes()[:-9])
+    with pytest.raises(ValueError, match=r"is damaged.*delete the file"):
+        load_dataset("cifar-10")
 
 
 def test_cache_that_cannot_be_written(site):
