@@ -129,7 +129,7 @@ def _rasters(model: Any, images: Images) -> list[Picture]:
     fitting = np.count_nonzero(retina.fixate(shown, window).starts[1:] <= most) if window else count
     if not fitting:
         side = max(isqrt(most) - window + 1, 1)
-        top, left = (max((length - side) // 2, 0) for length in shown.shape[1:])
+        top, left = (max((length - side) // 2, 0) for length in shown.shape[1:3])
         centre = np.zeros_like(shown[0])
         centre[top : top + side, left : left + side] = 1
         shown = shown * centre

@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from snn_ww.data.images import Images, LazyImages
-from snn_ww.data.pixels import check_pixels, to_grey
+from snn_ww.data.pixels import check_pixels
 
 Shape = tuple[int, int]
 
@@ -39,22 +38,12 @@ def images_from_array(array: np.ndarray, shape: Shape | None = None) -> Images:
             f"got shape {array.shape}"
         )
     check_pixels(array)
-    stack = _stack(array, shape)
-    return stack if stack.ndim == 3 else lazily(stack)
+    return _stack(array, shape)
 
 
 def lazily(stack: np.ndarray) -> LazyImages:
-    """Return a stack as images that are read, and made grey, on demand."""
-    return LazyImages(partial(_decode, stack), np.arange(len(stack)))
-
-
-def check_channels(channels: int, shape: tuple[int, ...]) -> None:
-    """Refuse a number of channels that is not that of grey, RGB or RGBA."""
-    if channels not in (1, 3, 4):
-        raise ValueError(
-            f"expected images with 1, 3 (RGB) or 4 (RGBA) channels, got shape {shape}; "
-            "choose one channel, or combine them into one"
-        )
+    """Return a stack as images that are read on demand."""
+    return LazyImages(stack.__getitem__, np.arange(len(stack)))
 
 
 def images_from_rows(rows: np.ndarray, shape: Shape | None = None) -> Images:
@@ -69,24 +58,33 @@ def images_from_rows(rows: np.ndarray, shape: Shape | None = None) -> Images:
     return images_from_array(rows.reshape(len(rows), *shape), shape)
 
 
-def _decode(stack: np.ndarray, index: int) -> np.ndarray:
-    return to_grey(stack[index])
-
-
 def _stack(array: np.ndarray, shape: Shape | None) -> np.ndarray:
     """Return a view of shape (n, h, w) or (n, h, w, channels)."""
     if array.ndim <= 2:
         return _stack_of_matrix(array, shape)
-    given = array.shape
     if array.ndim == 3:
         one_in_colour = array.shape[2] <= 4 < min(array.shape[:2]) and array.shape[1:] != shape
         if not one_in_colour:
             return array
         array = array[np.newaxis]
-    if array.shape[3] > 4:
+    if _has_channels_first(array.shape, shape):
         array = np.moveaxis(array, 1, 3)
-    check_channels(array.shape[3], given)
     return array[..., 0] if array.shape[3] == 1 else array
+
+
+def _has_channels_first(sides: tuple[int, ...], shape: Shape | None) -> bool:
+    """Tell (n, channels, h, w) from (n, h, w, channels), where only one of them is likely."""
+    _, first, middle, last = sides
+    if last <= 4 or (first, middle) == shape:
+        return False
+    if first <= 4 or (middle, last) == shape or first != middle == last:
+        return True
+    if first == middle or last < min(first, middle):
+        return False
+    raise ValueError(
+        f"expected images of shape (n, height, width, channels), got shape {sides}, whose "
+        "channels could be first or last; give the height and width as image_shape"
+    )
 
 
 def _stack_of_matrix(array: np.ndarray, shape: Shape | None) -> np.ndarray:

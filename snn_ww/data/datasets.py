@@ -31,7 +31,8 @@ _LARGEST_COPY = 100_000_000
 class Dataset:
     """Training and test images, with their labels (see `as_labels`) if the source has any.
 
-    Images have the shape (images, height, width), and labels (images,) or are None.
+    Images have the shape (images, height, width), and in colour a last axis of channels. Labels
+    have the shape (images,) or are None.
     """
 
     train_images: Images

@@ -63,5 +63,7 @@ class Fingerprints(Value):
 def _steps(stack: np.ndarray) -> np.ndarray:
     """Return a row of bits for each image: where its grey level rises, and where it falls."""
     pixels = stack.reshape(len(stack), -1)
+    if stack.ndim == 4:  # from channel to channel, and then within each channel
+        pixels = np.hstack([pixels, np.moveaxis(stack, 3, 1).reshape(len(stack), -1)])
     here, after = pixels[:, :-1], pixels[:, 1:]
     return np.hstack([np.packbits(here < after, axis=1), np.packbits(here > after, axis=1)])

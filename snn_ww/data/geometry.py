@@ -57,19 +57,21 @@ def brush_width(ink: np.ndarray) -> float:
 
 
 def resize(image: np.ndarray, shape: Shape) -> np.ndarray:
-    """Return `image` stretched to `shape`."""
+    """Return `image` stretched to `shape`, with any channels that it has."""
     from PIL import Image
 
-    if image.shape == shape:
+    if image.shape[:2] == shape:
         return image
+    if image.ndim == 3:
+        return np.dstack([resize(plane, shape) for plane in np.moveaxis(image, 2, 0)])
     resized = Image.fromarray(image).resize(shape[::-1], Image.Resampling.HAMMING)
     return np.clip(np.asarray(resized), 0, 1)
 
 
 def shrink(image: np.ndarray, side: int) -> np.ndarray:
     """Return `image` with no side longer than `side`."""
-    factor = min(1, side / max(image.shape))
-    height, width = (max(1, round(factor * length)) for length in image.shape)
+    factor = min(1, side / max(image.shape[:2]))
+    height, width = (max(1, round(factor * length)) for length in image.shape[:2])
     return resize(image, (height, width))
 
 

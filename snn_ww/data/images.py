@@ -19,7 +19,7 @@ class _Marked(np.ndarray):
 
 
 class Picture(_Marked):
-    """An image file or a Pillow image, as float32 grey levels in 0..1."""
+    """An image file or a Pillow image, as float32 in 0..1: grey, or else RGB or RGBA."""
 
 
 class Prepared(_Marked):
@@ -29,9 +29,9 @@ class Prepared(_Marked):
 class LazyImages:
     """Images that are decoded when they are asked for, and never kept.
 
-    An integer index gives one grey image: a `Picture` for a file, and for an array its own values.
+    An integer index gives one image: a `Picture` for a file, and for an array its own values.
     A slice, an integer array or a mask gives another `LazyImages`. `np.asarray` stacks images that
-    are of one size.
+    are of one size. Beside images in colour, it repeats a grey one in each channel.
     """
 
     def __init__(self, decode: Callable[[int], np.ndarray], indices: np.ndarray) -> None:
@@ -49,21 +49,25 @@ class LazyImages:
         return map(self._decode, self._indices.tolist())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return np.asarray(np.stack(list(self)), dtype=dtype)
+        images = list(self)
+        if channels := next((image.shape[2] for image in images if image.ndim == 3), 0):
+            images = [x if x.ndim == 3 else x[..., None].repeat(channels, axis=2) for x in images]
+        return np.asarray(np.stack(images), dtype=dtype)
 
     def __repr__(self) -> str:
         return f"<{len(self)} images>"
 
 
 Images = np.ndarray | LazyImages
-"""An array (n, h, w), of grey levels on the scale of their source, or images decoded on demand."""
+"""An array (n, h, w) or (n, h, w, channels) on its own scale, or images decoded on demand."""
 
 
 @dataclass(frozen=True)
 class ImageSet:
     """Images with a name each, and their labels (see `as_labels`) if the source has any.
 
-    Images have the shape (images, height, width), and labels (images,) or are None.
+    Images have the shape (images, height, width), and in colour a last axis of channels. Labels
+    have the shape (images,) or are None.
     """
 
     images: Images

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from snn_ww.data.arrays import check_channels
 from snn_ww.data.images import ImageSet, LazyImages, Picture, Prepared, named
-from snn_ww.data.pixels import check_pixels, flatten, to_grey, to_unit
+from snn_ww.data.pixels import check_pixels, flatten, to_unit
 
 SUFFIXES = tuple(".png .jpg .jpeg .jfif .tif .tiff .bmp .gif .webp .pgm .ppm".split())  # noqa: SIM905
 
@@ -49,7 +48,6 @@ def read_pictures(items: Sequence[Any]) -> ImageSet:
                         "expected shape (height, width) or (height, width, channels), "
                         f"got shape {item.shape}"
                     )
-                check_channels(np.atleast_3d(item).shape[2], item.shape)
                 check_pixels(item)
         pictures.append(item)
     images = LazyImages(partial(_decode, pictures), np.arange(len(pictures)))
@@ -57,7 +55,7 @@ def read_pictures(items: Sequence[Any]) -> ImageSet:
 
 
 def read_picture(path: Path) -> np.ndarray:
-    """Return an image file, upright, as float32 grey levels in 0..1."""
+    """Return an image file, upright, as a `Picture`. It has channels only if it has colour."""
     from PIL import Image
 
     with path.open("rb") as file:
@@ -80,7 +78,7 @@ def read_picture(path: Path) -> np.ndarray:
 def _decode(pictures: list[Any], index: int) -> np.ndarray:
     item = pictures[index]
     if isinstance(item, np.ndarray):
-        return to_grey(item)
+        return item[..., 0] if item.shape[2:] == (1,) else item
     return read_picture(item) if isinstance(item, Path) else _from_pillow(item)
 
 
@@ -92,9 +90,21 @@ def _from_pillow(image: Any) -> np.ndarray:
         # Pillow's own conversion would clip these at 255.
         check_pixels(pixels := np.asarray(image))
         grey = to_unit(pixels)
+    elif (colours := _colours(image)) is not None:
+        return (colours / np.float32(255)).view(Picture)
     elif image.has_transparency_data:
         layers = np.asarray(image.convert("RGBA").convert("LA")) / np.float32(255)
         grey = flatten(layers[..., 0], layers[..., 1])
     else:
         grey = to_unit(np.asarray(image.convert("L")))
     return grey.view(Picture)
+
+
+def _colours(image: Any) -> np.ndarray | None:
+    """Return the bytes of an image as RGB, or as RGBA if it is not opaque. A grey one has none."""
+    if image.mode in ("1", "L", "LA"):
+        return None
+    pixels = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
+    if (pixels[..., 1:3] == pixels[..., :1]).all():
+        return None
+    return pixels[..., :3] if (pixels[..., 3:] == 255).all() else pixels

@@ -125,13 +125,17 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
 
 def flatten(grey: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     """Return `grey` over black or white, whichever shows the ink. All values are in 0..1."""
+    return np.clip(alpha * grey + (1 - alpha) * backdrop_for(grey, alpha), 0, 1)
+
+
+def backdrop_for(grey: np.ndarray, alpha: np.ndarray) -> np.float32:
+    """Return the level, 0 or 1, against which what is opaque in `grey` stands out."""
     opaque = alpha >= alpha.max() / 2
     visible = grey[opaque]
     rectangle = opaque.any(axis=0).sum() * opaque.any(axis=1).sum()
     is_solid = visible.size > min(grey.size / 2, 0.9 * rectangle)
     is_sheet = is_solid and visible.min() < 0.5 and np.median(visible) > 0.9
-    backdrop = np.float32(is_sheet or visible.mean() < 0.5)
-    return np.clip(alpha * grey + (1 - alpha) * backdrop, 0, 1)
+    return np.float32(is_sheet or visible.mean() < 0.5)
 
 
 def _usual_white(high: np.ndarray) -> np.ndarray:

@@ -9,10 +9,11 @@ from pydantic import AfterValidator, Field
 
 from snn_ww.data import geometry
 from snn_ww.data.arrays import Shape, as_shape
+from snn_ww.data.channels import colour_to_unit, in_channels, negative, to_channels
 from snn_ww.data.images import SEVERAL, Images, LazyImages, Picture, Prepared
 from snn_ww.data.pixels import Levels, invert, to_unit
 from snn_ww.data.reader import as_images, training_images
-from snn_ww.parameters.bounds import ImageSide, PreprocessingMode
+from snn_ww.parameters.bounds import Channels, ImageSide, PreprocessingMode
 from snn_ww.support import limits
 from snn_ww.support.values import Value
 
@@ -55,6 +56,8 @@ class Preprocessing(Value):
         "auto": an array of `shape` is a stimulus, which gets only the training set's scale and
         polarity, while files and images of another size are drawings, which are cleaned and
         centred. "none": every image is a stimulus. "drawing": every image is a drawing.
+    channels
+        The values at each pixel: 1 for grey, 3 for RGB, or any other number.
     """
 
     shape: tuple[ImageSide, ImageSide]
@@ -66,23 +69,34 @@ class Preprocessing(Value):
     paper: Annotated[float, Field(ge=0, lt=1)] = 0.0
     composite: bool = False
     mode: PreprocessingMode = "auto"
+    channels: Channels = 1
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        """Of an image as the network receives it: `shape`, and then any several `channels`."""
+        return self.shape if self.channels == 1 else (*self.shape, self.channels)
 
     @classmethod
     def learn(
-        cls, images: Any, image_shape: Sequence[int] | None = None, mode: PreprocessingMode = "auto"
+        cls,
+        images: Any,
+        image_shape: Sequence[int] | None = None,
+        mode: PreprocessingMode = "auto",
+        channels: int | None = None,
     ) -> "Preprocessing":
         """Return the preprocessing for training `images`, from any source that `read_images` takes.
 
-        `image_shape` sets the working size, and is the shape of flat images.
+        `image_shape` sets the working size, and is the shape of flat images. `channels` is 1 for
+        grey and 3 for colour. By default, colour is kept if it varies beyond ink and paper.
         """
         from snn_ww.data.survey import survey
 
         shape = None if image_shape is None else _working_shape(image_shape)
         images = training_images(images, shape)
-        learned = cls(**survey(images, shape, tidies=mode != "none"), mode=mode)
+        learned = cls(**survey(images, shape, mode != "none", channels), mode=mode)
         if mode == "auto" and learned.framing == "margin" and learned._is_stimulus(images[0]):
             shown = learned.apply_with_notes(images[:: len(images) // 32 + 1])[0]
-            if np.mean(geometry.border(shown) > 0) > 0.1:
+            if np.mean(geometry.border(learned._brightest(shown)) > 0) > 0.1:
                 warnings.warn(
                     "the training arrays have a grainy or uneven background, which the network "
                     'takes for ink: set preprocess="drawing" to have it removed, or '
@@ -93,11 +107,15 @@ class Preprocessing(Value):
 
     def open(self, X: Any) -> Images:
         """Return the images of any source that `read_images` takes, to be sliced for `apply`."""
-        images = as_images([X] if isinstance(X, Picture) else X, self.shape)
-        return np.asarray(images).view(Prepared) if isinstance(X, Prepared) else images
+        is_one = isinstance(X, Picture) or (
+            self.channels > 1 and getattr(X, "shape", ()) == self.input_shape
+        )
+        images = as_images([X] if is_one else X, self.shape)
+        images = np.asarray(images).view(Prepared) if isinstance(X, Prepared) else images
+        return in_channels(images, self.channels)
 
     def apply(self, images: Images) -> np.ndarray:
-        """Return opened images, or a slice of them, as float32 of shape (n, *shape) in 0..1.
+        """Return opened images, or a slice of them, as float32 (n, *input_shape) in 0..1.
 
         Each image's result depends on that image alone. The result, or a slice of it, passes
         through a model unchanged. A picture of several figures comes out blank, with a warning.
@@ -113,41 +131,48 @@ class Preprocessing(Value):
 
     def apply_with_notes(self, images: Images) -> tuple[np.ndarray, list[str]]:
         """Return what `apply` does, and for each image a few words on what was done to it."""
-        is_stack = isinstance(images, np.ndarray) and images.shape[1:] == self.shape
+        is_stack = isinstance(images, np.ndarray) and images.shape[1:] == self.input_shape
         is_empty = isinstance(images, np.ndarray | list) and len(images) == 0
         if not (is_stack or is_empty or isinstance(images, LazyImages)):
             images = self.open(images)
-        if isinstance(images, np.ndarray) and images.shape[1:] == self.shape:
+        if isinstance(images, np.ndarray) and images.shape[1:] == self.input_shape:
             if isinstance(images, Prepared):
                 pixels = np.clip(images, 0, 1, dtype=np.float32)
                 return pixels.view(Prepared), ["none"] * len(images)
             if self.mode != "drawing":
-                pixels = self._stimuli(to_unit(images, self.levels))
+                pixels = self._stimuli(self._to_unit(images))
                 note = "inverted" if self.dark_ink else "none"
                 return pixels.view(Prepared), [note] * len(images)
-        pixels, notes = np.zeros((len(images), *self.shape), np.float32), []
+        pixels, notes = np.zeros((len(images), *self.input_shape), np.float32), []
         for index, image in enumerate(images):
-            pixels[index], steps = self._one(image)
+            pixels[index], steps = self._one(to_channels(image, self.channels))
             notes.append("; ".join(steps) or "none")
         return pixels.view(Prepared), notes
 
+    def _to_unit(self, images: np.ndarray) -> np.ndarray:
+        return (to_unit if self.channels == 1 else colour_to_unit)(images, self.levels)
+
+    def _brightest(self, images: np.ndarray) -> np.ndarray:
+        """Return the highest channel of each pixel."""
+        return images if self.channels == 1 else images.max(axis=-1)
+
     def _is_stimulus(self, image: np.ndarray) -> bool:
         if self.mode == "auto":
-            return image.shape == self.shape and not isinstance(image, Picture)
+            return image.shape[:2] == self.shape and not isinstance(image, Picture)
         return self.mode == "none"
 
     def _one(self, image: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """Return one image in the working form, and the steps that brought it there."""
         from snn_ww.data.drawings import read_drawing
 
-        fits = image.shape == self.shape
+        fits = image.shape[:2] == self.shape
         if isinstance(image, Prepared) and fits:
             return np.clip(image, 0, 1), []
         is_unit = isinstance(image, Picture | Prepared)
-        unit = np.asarray(image, np.float32) if is_unit else to_unit(image, self.levels)
+        unit = np.asarray(image, np.float32) if is_unit else self._to_unit(image)
         if not self._is_stimulus(image):
             if unit.min() == unit.max():
-                return np.zeros(self.shape, np.float32), ["blank"]
+                return np.zeros(self.input_shape, np.float32), ["blank"]
             if self.framing != "full" or self.mode == "drawing":
                 margin = self.framing != "edge"
                 return read_drawing(unit, self.shape, margin, self.box, self.stroke, self.composite)
@@ -155,12 +180,13 @@ class Preprocessing(Value):
         return pixels, ["inverted"] * self.dark_ink + ["resized"] * (not fits)
 
     def _stimuli(self, unit: np.ndarray) -> np.ndarray:
-        """Return images (n, *shape) in 0..1 with the training set's polarity and background."""
+        """Return a stack of images in 0..1 with the training set's polarity and background."""
         if self.dark_ink:
-            unit = invert(unit)
+            unit = invert(unit) if self.channels == 1 else negative(unit)
         if self.mode == "auto" and self.framing != "full":
-            corners = unit[:, [0, 0, -1, -1], [0, -1, 0, -1]]
-            suspects = unit[corners.min(axis=1) > (1 + self.paper) / 2]
+            grey = self._brightest(unit)
+            corners = grey[:, [0, 0, -1, -1], [0, -1, 0, -1]]
+            suspects = grey[corners.min(axis=1) > (1 + self.paper) / 2]
             if (geometry.border(suspects > 0.5).mean(axis=1) > 2 / 3).any():
                 found, trained = ("dark", "light") if self.dark_ink else ("light", "dark")
                 warnings.warn(

@@ -21,6 +21,11 @@ class Scaler(Value):
     span: Annotated[float, Field(gt=0)] = 1.0
 
     @property
+    def input_shape(self) -> tuple[int, ...]:
+        """Of a vector as the network receives it."""
+        return self.shape
+
+    @property
     def shape(self) -> tuple[int]:
         """Of one vector."""
         return (len(self.low),)

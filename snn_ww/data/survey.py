@@ -9,6 +9,15 @@ import numpy as np
 
 from snn_ww.data import geometry
 from snn_ww.data.arrays import PAGE_PIXELS, Shape
+from snn_ww.data.channels import (
+    channels_of,
+    colour_to_unit,
+    has_fourth_channel,
+    in_channels,
+    strength,
+    to_channels,
+    vary_in_colour,
+)
 from snn_ww.data.images import Images, Picture
 from snn_ww.data.ink import is_several, isolate, subtract_background
 from snn_ww.data.pixels import Levels, blocks, invert, learn_levels, to_unit
@@ -22,6 +31,8 @@ _DRAWING_STROKE = 0.12
 _PICTURE_SIDE = 64
 _BLACK = 0.02
 """The grey level up to which a background is black."""
+_NEUTRAL = 0.35
+"""How far the channels of a background may differ, for it to count as paper."""
 
 
 @dataclass(frozen=True)
@@ -38,26 +49,36 @@ class _Look:
     composite: bool = False  # whether it would be taken for several figures, or for an empty box
 
 
-def survey(images: Images, shape: Shape | None, tidies: bool) -> dict[str, Any]:
+def survey(
+    images: Images, shape: Shape | None, tidies: bool, channels: int | None
+) -> dict[str, Any]:
     """Return the fields of the `Preprocessing` for `images`.
 
     The scale is taken from all of them, and the rest from a fixed subsample. `shape` is the working
     size, if one is given. `tidies` says that drawings will be cut out of their pages, and that
-    the grain of paper counts as background.
+    the grain of paper counts as background. `channels` is their number, if that is given.
     """
     # Random rather than evenly spaced, which could keep step with the order of the classes.
     chosen = np.sort(np.random.RandomState(0).permutation(len(images))[:_SURVEYED]).tolist()
+    channels = channels or _channels(images, chosen)
+    images = in_channels(images, channels)
     levels = _levels(images, chosen[0])
-    sizes, looks, edges = [], [], []
+    sizes, looks, edges, tints = [], [], [], []
     for index in chosen:
         image = images[index]
-        image = np.asarray(image) if isinstance(image, Picture) else to_unit(image, levels)
+        scaled = to_unit if channels == 1 else colour_to_unit
+        image = np.asarray(image) if isinstance(image, Picture) else scaled(image, levels)
+        if channels > 1:
+            tints.append(np.ptp(np.median(geometry.border(np.moveaxis(image, 2, 0)), axis=1)))
+            image = strength(image)
         sizes.append(image.shape)
         if image.min() < image.max():
             looks.append(_look(geometry.shrink(image, 256)))
             edge = geometry.border(image)
             edges.append(np.full_like(edge, np.median(image)) if looks[-1].ruled else edge)
-    fields = {"levels": levels} | _framing(sizes, looks, shape, tidies)
+    if tints and np.mean(np.array(tints) > _NEUTRAL) > 0.1:
+        looks = []  # a background in colour is part of the picture
+    fields = {"levels": levels, "channels": channels} | _framing(sizes, looks, shape, tidies)
     if fields["framing"] == "full":
         return fields
     dark = 2 * sum(look.dark for look in looks) > len(looks)
@@ -72,6 +93,39 @@ def survey(images: Images, shape: Shape | None, tidies: bool) -> dict[str, Any]:
         "paper": min(paper, 0.99),
         "composite": sum(look.composite for look in looks) > 0.05 * len(looks),
     }
+
+
+def _channels(images: Images, chosen: list[int]) -> int:
+    """Return the channels to keep: of RGB one, unless it varies in colour, and else all."""
+    counts, small = set(), []
+    for index in chosen:
+        counts.add(channels_of(image := images[index]))
+        if counts - {1, 3, 4}:
+            return channels_of(image)
+        step = max(image.shape[:2]) // 256 + 1
+        small.append(image[::step, ::step].copy())
+    if counts == {1}:
+        return 1
+    if (
+        counts == {4}
+        and not isinstance(image, Picture)
+        and has_fourth_channel(_on_one_scale(small))
+    ):
+        return 4
+    units = _on_one_scale([to_channels(image, 3) for image in small])
+    thumbnails = [geometry.shrink(unit, 48) for unit in units]
+    looks = [_look(grey) for unit in units[:32] if np.ptp(grey := unit.mean(axis=2))]
+    pages = [look for look in looks if look.plain and look.dark and look.stroke < 0.25]
+    return 3 if vary_in_colour(thumbnails, are_written=2 * len(pages) > len(looks)) else 1
+
+
+def _on_one_scale(images: list[np.ndarray]) -> list[np.ndarray]:
+    """Return the images as floats from 0 to 1, whatever their values."""
+    low = min(0.0, *(float(image.min()) for image in images))
+    highs = {image.dtype: 1e-30 for image in images}
+    for image in images:
+        highs[image.dtype] = max(highs[image.dtype], float(image.max()))
+    return [(np.asarray(x, np.float32) - low) / np.float32(highs[x.dtype] - low) for x in images]
 
 
 def _levels(images: Images, example: int) -> Levels | None:

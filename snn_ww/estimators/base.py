@@ -220,7 +220,7 @@ class Estimator(BaseEstimator, Keywords):
         network, count = learned.network, len(lesson.inputs)
         for batch in lesson.mini_batches(count):
             x, is_new = lesson.inputs[batch], not all(network[each.name].trained for each in chosen)
-            if is_new and len(x[0].shape) == 2 and not x.any() and batch.stop < count:
+            if is_new and x.ndim > 2 and not x.any() and batch.stop < count:
                 continue  # blank images give a new layer nothing to start from
             network, done = stream_layers(network, lesson, x, chosen)
             yield network, done

@@ -7,13 +7,14 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from snn_ww.data import Images, Preprocessing, training_images
+from snn_ww.data.channels import in_channels
 from snn_ww.data.fingerprints import Fingerprints
 from snn_ww.estimators.scanning import Scanning
 from snn_ww.learning.history import WeightHistory
 from snn_ww.learning.lesson import Lesson
 from snn_ww.learning.run import Inputs
 from snn_ww.learning.training import fit_layers
-from snn_ww.network import Network, layers
+from snn_ww.network import Network, layers, sensors
 from snn_ww.network.keywords import EncoderKeywords, ends_of
 from snn_ww.storage.learned import Learned
 from snn_ww.support.values import expect
@@ -53,9 +54,22 @@ class ImageEstimator(Scanning, EncoderKeywords):
 
     def _first_sight(self, X: Any, seed: int, network: Network) -> tuple[Learned, Images]:
         images = training_images(X, self.image_shape)
-        preprocessing = Preprocessing.learn(images, self.image_shape, self.preprocess)
+        channels = self.channels or _channels_learned(network)
+        preprocessing = Preprocessing.learn(images, self.image_shape, self.preprocess, channels)
+        images = in_channels(images, preprocessing.channels)
+        (network := network.with_channels(preprocessing.channels)).check({})
         none = Fingerprints.none() if isinstance(network.last, layers.KohonenMap) else None
         return Learned(self.get_params(), seed, preprocessing, network, learned_images=none), images
+
+
+def _channels_learned(network: Network) -> int | None:
+    """The channels of the windows that a network already has weights for, if it has any."""
+    for eye in network:
+        if isinstance(eye, sensors.Windows):
+            listeners = network.listeners(eye.name)
+            if any(isinstance(each, layers.Competing) and each.trained for each in listeners):
+                return eye.channels
+    return None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -78,7 +92,7 @@ class WhatWhereEncoder(TransformerMixin, ImageEstimator):
 
         Parameters
         ----------
-        X : an array of shape (images, height, width), or anything else that `read_images` takes.
+        X : an array of shape (images, height, width[, channels]), or any source of `read_images`.
         y : ignored.
         history : takes snapshots of the weights.
         """

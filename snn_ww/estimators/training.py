@@ -45,8 +45,8 @@ class TrainedMap(MapClassifier):
 
         Parameters
         ----------
-        X : for `WhatWhereSOM`, an array of shape (images, height, width) or anything else that
-            `read_images` takes; for `SpikingSOM`, a table of shape (rows, features).
+        X : for `WhatWhereSOM`, an array of shape (images, height, width[, channels]) or any
+            source of `read_images`; for `SpikingSOM`, a table of shape (rows, features).
         y : None, or a class for each input, as integers or strings. -1 and "" mean no label.
         checkpoint : a file in which progress is saved, after the encoder and after each epoch of
             the map. If it exists, training resumes from it and ends as an uninterrupted one would.

@@ -29,7 +29,7 @@ class Lesson:
     @cached_property
     def subsample(self) -> np.ndarray:
         """A random part of the inputs, preprocessed."""
-        count = max(SUBSAMPLE_PIXELS // prod(self.inputs.shape), SUBSAMPLE_IMAGES)
+        count = max(SUBSAMPLE_PIXELS // prod(self.inputs.shape[:2]), SUBSAMPLE_IMAGES)
         return self.inputs[generator(self.run.seed, "study").permutation(len(self.inputs))[:count]]
 
     @cached_property
@@ -44,7 +44,8 @@ class Lesson:
     def sample(self, network: Network, layer: Layer, count: int) -> np.ndarray:
         """Up to about `count` of a layer's inputs, spread evenly over the subsample."""
         images, rng, drawn = self.subsample, generator(self.run.seed, "windows"), []
-        rows = len(images) * (1 if network.timing(layer.name).per_image else images[0].size)
+        pixels = prod(images.shape[1:3])
+        rows = len(images) * (1 if network.timing(layer.name).per_image else pixels)
         if (values := min(count, rows) * network.inputs_of(layer.name)) > limits.WINDOW_VALUES:
             raise ValueError(
                 f"the layer {layer.name!r} may learn from at most {limits.WINDOW_VALUES:,} values, "

@@ -28,7 +28,7 @@ class Inputs:
     @property
     def shape(self) -> tuple[int, ...]:
         """Of one input, as the network receives it."""
-        return self.preprocessing.shape
+        return self.preprocessing.input_shape
 
     def __len__(self) -> int:
         return len(self.raw)

@@ -41,7 +41,7 @@ def fit(layer: SlowFeatures, network: Network, lesson: Lesson) -> SlowFeatures:
     size = network.cost(images.shape)
     if len(images) < 2:
         raise ValueError("expected at least 2 images to learn slow features from, got 1")
-    most = min(REPLAYED, max(REPLAYED_PIXELS // prod(images.shape), LEAST_REPLAYED))
+    most = min(REPLAYED, max(REPLAYED_PIXELS // prod(images.shape[:2]), LEAST_REPLAYED))
     rows = generator(run.seed, "replay").permutation(len(images))[:most]
     threads = run.backend.threads
 

@@ -1,6 +1,7 @@
 """The divergent model's retina: ON and OFF cells, broad position cells, and eye movements."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -35,10 +36,12 @@ def glimpse(images: np.ndarray, window: int, whitening: float) -> retina.Fixatio
     """Each window less its mean, with spatial frequency f weighted by f ** whitening.
 
     A row holds the ON cells and then the OFF cells. Its length is 1, or 0 if the window is flat.
+    Each channel is filtered by itself, and all share that length.
     """
     seen = retina.fixate(images, window)
-    cells = np.empty((len(seen.windows), 2 * window**2), np.float32)
-    contrast = _rectify(seen.windows, _filter(window, whitening), seen.contrast, seen.starts, cells)
+    cells = np.empty((len(seen.windows), 2 * seen.windows.shape[1]), np.float32)
+    weights = _filter(window, whitening, seen.windows.shape[1] // window**2)
+    contrast = _rectify(seen.windows, weights, seen.contrast, seen.starts, cells)
     return seen._replace(windows=cells, contrast=contrast)
 
 
@@ -68,21 +71,24 @@ def move_eyes(
     """Each image after a random small turn, shear, stretch, shift and change of light."""
     spread = np.array([1.2 * size, size, 0.8 * size, 0.8 * size, flicker, drift, drift])
     turn, shear, height, width, light, *shift = np.array([r.normal(0, spread) for r in rngs]).T
-    cos, sin, centre = np.cos(turn), np.sin(turn), (np.array(images.shape[1:]) - 1) / 2
+    cos, sin, centre = np.cos(turn), np.sin(turn), (np.array(images.shape[1:3]) - 1) / 2
     matrices = np.array([[np.exp(height) * cos, sin], [shear - sin, np.exp(width) * cos]])
     moved = np.empty_like(images)
     for i, matrix in enumerate(matrices.transpose(2, 0, 1)):
         offset = centre - matrix @ centre + (shift[0][i], shift[1][i])
-        affine_transform(images[i], matrix, offset, output=moved[i], order=1, mode="nearest")
-    return np.clip(moved, 0, 1) ** np.exp(light).astype(np.float32)[:, None, None]
+        for channel in np.ndindex(images.shape[3:]):
+            plane: Any = (i, ..., *channel)
+            moved[plane] = affine_transform(images[plane], matrix, offset, order=1, mode="nearest")
+    gamma = np.exp(light).astype(np.float32)
+    return np.clip(moved, 0, 1) ** gamma.reshape(-1, *[1] * (images.ndim - 1))
 
 
 @cache
-def _filter(window: int, whitening: float) -> np.ndarray:
+def _filter(window: int, whitening: float, channels: int) -> np.ndarray:
     basis = np.kron(*[dct(np.eye(window), norm="ortho", axis=0)] * 2)
     frequency = np.hypot(*np.indices((window, window))).ravel() / window
     gain = (frequency > 0) * (np.minimum(frequency, KNEE) / KNEE) ** whitening
-    return (basis.T * gain @ basis).astype(np.float32)
+    return np.kron(basis.T * gain @ basis, np.eye(channels)).astype(np.float32)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

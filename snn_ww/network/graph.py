@@ -94,6 +94,11 @@ class Network(Value):
                 kept.append(new.get(layer.name, layer))
         return Network(kept[::-1])
 
+    def with_channels(self, channels: int) -> "Network":
+        """A network whose windows take images with so many channels."""
+        eyes = [layer for layer in self if isinstance(layer, Windows)]
+        return self.with_layers(*(replace(eye, channels=channels) for eye in eyes))
+
     def timing(self, name: str) -> Timing:
         """Whether a layer answers once an image, and in which cycle."""
         return vars(self)["_timing"][name]
@@ -121,7 +126,7 @@ class Network(Value):
         if self.clocked:
             return max(prod(shape), *(self.width(layer.name) // 32 for layer in self))
         if scanning:
-            return prod(shape) * max(max(scanning) // 25, 1)
+            return prod(shape[:2]) * max(max(scanning) // 25, 1)
         return max(prod(shape), *(self.width(layer.name) for layer in self)) // 8 + 1
 
     def check(self, lengths: dict[str, int]) -> None:
@@ -154,7 +159,7 @@ class Network(Value):
         Parameters
         ----------
         backend : what simulates the layers, as from an estimator's `start_run().backend`.
-        x : a batch of preprocessed inputs, as (images, height, width) or (rows, features).
+        x : preprocessed inputs, as (images, height, width[, channels]) or (rows, features).
         requests : by a layer's name, the `Request` that says which parts of its activity are
             wanted, such as `Request(values=True)`. The class is in `snn_ww.network.activity`.
         teacher : if given, it lets each layer learn before that layer answers.

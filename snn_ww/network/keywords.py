@@ -39,7 +39,7 @@ SCANNING = (
 DYNAMICS = {"neurons": "neuron", "rules": "rule", "delays": "delay_range"}
 """The keywords that name layers, and the field of those layers that each sets."""
 
-BESIDE_THE_NETWORK = ("image_shape", "preprocess", "voters", "labelling", "false_alarm")
+BESIDE_THE_NETWORK = ("image_shape", "preprocess", "channels", "voters", "labelling", "false_alarm")
 """With the simulation's, the keywords that apply to a network of the user's own as well."""
 
 
@@ -126,6 +126,7 @@ class EncoderKeywords(Keywords):
     network: Network | None = None
     image_shape: tuple[bounds.ImageSide, bounds.ImageSide] | None = None
     preprocess: bounds.PreprocessingMode = "auto"
+    channels: bounds.Channels | None = None
     window: PerBranch[bounds.WindowSide] = sensors.Windows.size
     what_units: PerBranch[bounds.WhatCells] = layers.Competition.cells
     threshold: bounds.Threshold = layers.Competition.threshold

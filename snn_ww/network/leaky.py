@@ -66,7 +66,8 @@ class Retina(Clocked, Sensor):
     """An ON and an OFF cell at each pixel, whose rates follow the local contrast.
 
     The image's difference of Gaussians is divided by its own local size. A cell fires regularly
-    from a random phase, or with `coding="poisson"` at random, at up to 200 Hz.
+    from a random phase, or with `coding="poisson"` at random, at up to 200 Hz. Each channel has
+    its own pair of cells, and all are divided by one size, which keeps their ratios.
 
     Parameters
     ----------
@@ -87,16 +88,20 @@ class Retina(Clocked, Sensor):
 
     @property
     def output_shape(self) -> tuple[int, ...]:
-        return (*self.input_shape, 2)
+        return (*self.input_shape[:2], 2 * prod(self.input_shape[2:]))
 
     def populations(self, inputs: int, coding: str) -> list[Cells]:
         return [Cells("cells", self.width(inputs))]
 
     def rates(self, images: np.ndarray) -> np.ndarray:
-        """Each cell's rate in hertz, as (images, cells), for images of (images, height, width)."""
+        """Each cell's rate in hertz, as (images, cells), for preprocessed images."""
         images = np.asarray(images)
-        response = _blurred(images, self.centre) - _blurred(images, self.surround)
-        response *= self.gain / (np.sqrt(_blurred(response**2, self.pool)) + self.half_contrast)
+        planes = np.moveaxis(images, 3, 0) if images.ndim == 4 else images[np.newaxis]
+        response = np.stack(
+            [_blurred(x, self.centre) - _blurred(x, self.surround) for x in planes], axis=-1
+        )
+        size = np.sqrt(_blurred((response**2).sum(axis=-1), self.pool))
+        response *= (self.gain / (size + self.half_contrast))[..., np.newaxis]
         both = np.stack([response, -response], axis=-1).reshape(len(images), -1)
         return PEAK_RATE * np.clip(both - self.floor, 0, 1)
 

@@ -12,7 +12,7 @@ from snn_ww.support.seeds import per_image
 class Fixations(NamedTuple):
     """One row for each window that is not blank, in the eye's order, image after image."""
 
-    windows: np.ndarray  # (fixations, window ** 2) of unit length
+    windows: np.ndarray  # (fixations, window ** 2 x channels) of unit length
     pixels: np.ndarray  # (fixations, 2) the row and column looked at
     starts: np.ndarray  # image i owns the rows from starts[i] up to starts[i + 1]
     contrast: np.ndarray  # what the scaling to unit length took out of each window
@@ -27,19 +27,25 @@ class Fixations(NamedTuple):
 
 
 def fixate(images: np.ndarray, window: int) -> Fixations:
-    """Every window of float32 images, at stride 1 with zero padding."""
-    count, height, width = images.shape
-    if height * width * window**2 > limits.WINDOW_VALUES:
+    """Every window of float32 images, at stride 1 with zero padding.
+
+    The images are (n, height, width), or have a last axis of channels, which a window keeps last.
+    """
+    images = images if images.ndim == 4 else images[..., np.newaxis]
+    count, height, width, channels = images.shape
+    if (values := height * width * channels * window**2) > limits.WINDOW_VALUES:
         raise ValueError(
             f"an image's windows hold at most {limits.WINDOW_VALUES:,} pixels, got "
-            f"{height * width * window**2:,} for {height} x {width} with window={window}"
+            f"{values:,} for {height} x {width} with window={window}"
         )
-    padded = np.zeros((count, height + window - 1, width + window - 1), np.float32)
+    padded = np.zeros((count, height + window - 1, width + window - 1, channels), np.float32)
     padded[:, window // 2 :, window // 2 :][:, :height, :width] = images
-    windows = np.empty((images.size, window * window), np.float32)
-    pixels = np.empty((images.size, 2), np.int32)
-    lengths = np.empty(images.size, np.float32)
-    starts = _cut_windows(padded, window, windows, pixels, lengths)
+    most = count * height * width
+    windows = np.empty((most, window * window * channels), np.float32)
+    pixels = np.empty((most, 2), np.int32)
+    lengths = np.empty(most, np.float32)
+    lines = padded.reshape(*padded.shape[:2], padded.shape[2] * channels)
+    starts = _cut_windows(lines, window, windows, pixels, lengths)
     found = slice(starts[-1])
     return Fixations(windows[found], pixels[found], starts, lengths[found], (height, width))
 
@@ -48,13 +54,14 @@ def fixate(images: np.ndarray, window: int) -> Fixations:
 def _cut_windows(
     padded: np.ndarray, window: int, windows: np.ndarray, pixels: np.ndarray, lengths: np.ndarray
 ) -> np.ndarray:
+    """A line of `padded` holds the channels of one pixel after another."""
     count, height, width = padded.shape
+    span = windows.shape[1] // window
+    channels = span // window
     starts = np.zeros(count + 1, np.int64)
     column_energy = np.empty(width)
     # Unsigned indices spare the inner loop a test for negative ones.
-    offsets = np.array(
-        [r * width + c for r in range(window) for c in range(window)], dtype=np.uint64
-    )
+    offsets = np.array([r * width + c for r in range(window) for c in range(span)], dtype=np.uint64)
     n = 0
     for image in range(count):
         flat = padded[image].reshape(-1)
@@ -64,13 +71,13 @@ def _cut_windows(
                 line = padded[image, row + r]
                 for c in range(width):
                     column_energy[c] += np.float64(line[c]) ** 2
-            for column in range(width - window + 1):
+            for column in range((width - span) // channels + 1):
                 energy = 0.0
-                for c in range(window):
-                    energy += column_energy[column + c]
+                for c in range(span):
+                    energy += column_energy[column * channels + c]
                 if energy > 1e-24:
                     scale = 1 / np.sqrt(energy)
-                    corner = np.uint64(row * width + column)
+                    corner = np.uint64(row * width + column * channels)
                     for i in range(len(offsets)):
                         windows[n, i] = flat[corner + offsets[i]] * scale
                     pixels[n, 0], pixels[n, 1], lengths[n] = row, column, energy * scale

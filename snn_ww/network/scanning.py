@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
+from math import prod
 from typing import Annotated, Any, Literal, NamedTuple, Self, cast, get_args
 
 import numpy as np
@@ -93,17 +94,17 @@ class ScanPath(Value):
             )
 
     def gaze(self, images: np.ndarray) -> Gaze:
-        """The fixations on preprocessed images of shape (n, height, width).
+        """The fixations on preprocessed images of shape (n, height, width[, channels]).
 
         For a path that differs by image, they must carry their `numbers` among all images.
         """
-        self.check_shape(images.shape[1:])
+        self.check_shape(images.shape[1:3])
         gaze = self._in_order(images) if self.pixels is None else self._given(self.pixels, images)
         return gaze if self.fixations is None else gaze.first(self.fixations)
 
     def select(self, seen: retina.Fixations, images: np.ndarray) -> retina.Fixations:
         """Of all windows on the images that are not blank, those along this path."""
-        gaze, row_at = self.gaze(images), np.full(images.shape, -1)
+        gaze, row_at = self.gaze(images), np.full(images.shape[:3], -1)
         row_at.flat[seen.spots] = np.arange(len(seen.pixels))
         rows = row_at[gaze.images, *gaze.pixels.T]
         rows = rows[turns := np.flatnonzero(rows >= 0)]
@@ -114,7 +115,8 @@ class ScanPath(Value):
         seen = retina.fixate(images, self.window)
         gaze, rank = Gaze(seen.pixels, seen.starts), np.zeros(len(seen.pixels))
         if self.order == "contrast":
-            rank = -seen.contrast * seen.windows.std(axis=1)
+            planes = seen.windows.reshape(len(rank), self.window**2, prod(images.shape[3:]))
+            rank = -seen.contrast * planes.std(axis=1).sum(axis=1)
         elif self.order == "random":
             for rows, rng in per_image(self.seed, "scan path", seen.pixels, seen.starts):
                 rank[rows] = rng.random(rows.stop - rows.start)

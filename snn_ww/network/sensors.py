@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import field
+from math import prod
 from typing import Annotated
 
 import numpy as np
@@ -11,7 +12,7 @@ from snn_ww.network import contrast, retina
 from snn_ww.network.activity import Activity, Backend, Request
 from snn_ww.network.base import Cells, Layer, Names
 from snn_ww.network.scanning import ScanPath
-from snn_ww.parameters.bounds import Whitening, WindowSide
+from snn_ww.parameters.bounds import Channels, Whitening, WindowSide
 from snn_ww.support.values import Count, expect
 
 __all__ = ["ContrastWindows", "Patches", "ScanPath", "Vectors", "WholeImage", "Windows"]
@@ -43,22 +44,27 @@ class Windows(Sensor):
     ----------
     size : the side of a window, in pixels.
     path : a `ScanPath` to follow instead. All windows of a network must have the same one.
+    channels : those of the images, which training sets. Cells go pixel by pixel, in reading order.
     """
 
     size: WindowSide = 5
     path: ScanPath | None = field(default=None, kw_only=True)
+    channels: Channels = field(default=1, kw_only=True)
 
     unit_length = True
 
     def width(self, inputs: int) -> int:
-        return self.size**2
+        return self.size**2 * self.channels
 
     def fixate(self, images: np.ndarray) -> retina.Fixations:
-        """The fixations on images of shape (n, height, width), with a row of values for each."""
+        """The fixations on images (n, height, width[, channels]), with a row of values each."""
         return retina.fixate(images, self.size)
 
     def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
-        fixations = self.fixate(images := sources[0].values)
+        images = sources[0].values
+        channels = prod(images.shape[3:])
+        expect(channels == self.channels, f"images with {self.channels} channels", channels)
+        fixations = self.fixate(images)
         if self.path:
             fixations = self.path.select(fixations, images)
         return Activity(fixations.windows, fixations=fixations)
@@ -84,7 +90,7 @@ class ContrastWindows(Windows):
     whitening: Whitening = 1.0
 
     def width(self, inputs: int) -> int:
-        return 2 * self.size**2
+        return 2 * self.size**2 * self.channels
 
     def fixate(self, images: np.ndarray) -> retina.Fixations:
         return contrast.glimpse(images, self.size, self.whitening)
@@ -131,7 +137,7 @@ class Patches(Sensor):
 
 
 class WholeImage(Sensor):
-    """One cell for each pixel, which all fire together. A blank image is silent.
+    """One cell for each channel of each pixel, which all fire together. A blank image is silent.
 
     Parameters
     ----------

@@ -24,6 +24,7 @@ Rates = tuple[Rate, Rate]
 Widths = tuple[Width, Width]
 
 ImageSide = Annotated[int, Field(ge=1, le=limits.IMAGE_SIDE)]
+Channels = Annotated[int, Field(ge=1)]
 PreprocessingMode = Literal["auto", "none", "drawing"]
 WindowSide = Annotated[int, Field(ge=1, le=63)]
 Whitening = Annotated[float, Field(ge=0, le=4)]

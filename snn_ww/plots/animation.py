@@ -67,7 +67,7 @@ def animate_map(
         u_matrix.autoscale()
         if pictured:
             tiles = sheet.on_sheet(paint(np.nan_to_num(snapshots[frame])), 0.0)
-            axes[0].images[0].set_data(canvas.mosaic(tiles))
+            axes[0].images[0].set_data(canvas.picture(canvas.mosaic(tiles)))
         return [heading, *(ax.images[0] for ax in axes)]
 
     show(0)

@@ -12,6 +12,7 @@ from matplotlib import rcParamsDefault
 from matplotlib.animation import Animation
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -149,15 +150,35 @@ def show_tiles(ax: Axes, tiles: np.ndarray, title: str) -> Axes:
     """One picture for each row and column of the map, of ink or in colour."""
     rows, columns, height, width = tiles.shape[:4]
     extent = (-0.5, columns - 0.5, rows - 0.5, -0.5)
-    ax.imshow(mosaic(tiles), extent=extent, **INK | {"aspect": height / width})
+    ax.imshow(picture(mosaic(tiles)), extent=extent, **INK | {"aspect": height / width})
     return sheet_axes(ax, title)
 
 
 def show_image(ax: Axes, image: np.ndarray) -> Axes:
-    ax.imshow(image, **INK)
+    ax.imshow(picture(image), **INK)
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set(color=style.palette()["GREY"], visible=True)
     return ax
+
+
+def picture(image: np.ndarray) -> np.ndarray:
+    """An image from 0 to 1 for `imshow`: a grey one as it is, and one with channels as RGBA.
+
+    NaN is transparent.
+    """
+    if image.ndim == 2:
+        return image
+    return np.dstack([np.nan_to_num(to_rgb(image)), ~np.isnan(image[..., 0])])
+
+
+def to_rgb(pixels: np.ndarray) -> np.ndarray:
+    """Any number of channels, along the last axis, as three. Equal channels give grey.
+
+    Their hues are spread evenly around the colour wheel from red, so two are red and cyan.
+    """
+    channels = pixels.shape[-1]
+    hues = hsv_to_rgb([(index / channels, 1, 1) for index in range(channels)])
+    return np.clip(pixels @ (hues / hues.sum(axis=0)), 0, 1)
 
 
 def mosaic(tiles: np.ndarray) -> np.ndarray:

@@ -41,11 +41,12 @@ def contact_sheet(images: np.ndarray, names: Sequence[str], ax: Axes | None = No
     # An image shrinks within its column until a caption of two lines has room below it.
     pitch = min(space[1] / rows / (space[0] / columns), 0.95 + 3.3 * columns / space[0])
     side = float(np.clip(pitch - 3.1 * columns / space[0], pitch / 2, 0.9))
-    width, height = side / 2 * np.array(images.shape[:0:-1]) / max(images.shape[1:])
+    width, height = side / 2 * np.array(images.shape[2:0:-1]) / max(images.shape[1:3])
     captions = []
     for index, image in enumerate(images):
         x, y = index % columns, pitch * (index // columns) + side / 2
-        ax.imshow(image, extent=(x - width, x + width, y + height, y - height), **canvas.INK)
+        extent = (x - width, x + width, y + height, y - height)
+        ax.imshow(canvas.picture(image), extent=extent, **canvas.INK)
         captions.append(ax.text(x, y + 0.52 * side, "", ha="center", va="top", parse_math=False))
     ax.set(xlim=(-0.5, columns - 0.5), ylim=(pitch * rows, 0), title="Images to label")
     ax.set_axis_off()

@@ -34,7 +34,8 @@ def painter(model: Any, examples: Any) -> Callable[[np.ndarray], np.ndarray]:
 
     def paint(weights: np.ndarray) -> np.ndarray:
         images = np.maximum(fit.predict(weights), 0).reshape(-1, *pixels.shape[1:])
-        return (images / (images.max(axis=(1, 2), keepdims=True) + 1e-30)) ** 2
+        peaks = images.max(axis=tuple(range(1, images.ndim)), keepdims=True)
+        return (images / (peaks + 1e-30)) ** 2
 
     return paint
 

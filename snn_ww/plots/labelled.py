@@ -7,9 +7,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
-from PIL import Image
 from sklearn.metrics import pairwise_distances_argmin
 
+from snn_ww.data.geometry import resize
 from snn_ww.plots import canvas, fitting, style
 from snn_ww.plots.parts import codes_of, map_of, require_images
 
@@ -24,7 +24,7 @@ def labelled_map(model: Any, images: Any = None, ax: Axes | None = None) -> Axes
     """The map, coloured by each cell's class. After Sa-Couto and Wichert, figure 7.
 
     With `images`, each cell also shows the one whose code is nearest to its weights. A model
-    without labels is drawn in grey.
+    without labels is drawn in grey. An image in colour has its class's colour as a frame.
     """
     sheet = map_of(model)
     rows, columns = sheet.shape
@@ -36,8 +36,13 @@ def labelled_map(model: Any, images: Any = None, ax: Axes | None = None) -> Axes
         colours = _colours(len(model.classes_))
         tints = colours[model.readout_.labels.shares.argmax(axis=1)]
     ink = np.zeros((len(sheet), 1, 1)) if images is None else _nearest_images(model, images)
-    tiles = sheet.on_sheet(tints[:, None, None] * (1 - ink[..., None]), 1.0)
-    aspect = ink.shape[1] / ink.shape[2]
+    if ink.ndim == 3:
+        cells = tints[:, None, None] * (1 - ink[..., None])
+    else:
+        frame = max(round(max(ink.shape[1:3]) / 8), 1)
+        cells = np.tile(tints[:, None, None], (1, *np.add(ink.shape[1:3], 2 * frame), 1))
+        cells[:, frame:-frame, frame:-frame] = canvas.to_rgb(ink)
+    tiles, aspect = sheet.on_sheet(cells, 1.0), cells.shape[1] / cells.shape[2]
 
     ax = canvas.axes_or_new(ax, 8.6, float(np.clip(7 * aspect * rows / columns, 2.5, 8)) + 0.8)
     if labelled and len(colours) <= MOST_NAMED:
@@ -72,6 +77,5 @@ def _nearest_images(model: Any, images: Any) -> np.ndarray:
         return np.zeros((len(sheet), height, width))
     nearest = heard[pairwise_distances_argmin(sheet.weights.astype(np.float32), codes[heard])]
     needed, place = np.unique(nearest, return_inverse=True)
-    pictures = map(Image.fromarray, preprocessing.apply(preprocessing.open(images)[needed]))
-    small = [np.asarray(p.resize((width, height), Image.Resampling.BOX)) for p in pictures]
-    return np.clip(small, 0, 1)[place]
+    pictures = preprocessing.apply(preprocessing.open(images)[needed])
+    return np.array([resize(picture, (height, width)) for picture in pictures])[place]

@@ -1,6 +1,6 @@
 """The parts of a trained model that plots need, or an error that says which is missing."""
 
-from math import isqrt
+from math import isqrt, prod
 from typing import Any
 
 import numpy as np
@@ -38,23 +38,25 @@ def features_of(network: Network) -> dict[str, np.ndarray]:
     """The weights of each what layer that looks at windows, as (cells, side, side).
 
     Each has a peak of 1. With ON and OFF cells, 0.5 is no contrast. Smaller windows lie in a border
-    of NaN.
+    of NaN. Several channels are a last axis.
     """
-    found = {}
+    found, channels = {}, 1
     for layer in (each for each in network if isinstance(each, WHAT_LAYERS)):
         eye, weights = network[layer.inputs[0]], layer.weights
         if isinstance(eye, leaky.Retina):
+            channels = prod(eye.input_shape[2:])
             found[layer.name] = 0.5 + _peaked(weights[:, ::2] - weights[:, 1::2]) / 2
         elif isinstance(eye, sensors.ContrastWindows):
-            found[layer.name] = 0.5 + _peaked(leaky.opposed(weights)) / 2
+            found[layer.name], channels = 0.5 + _peaked(leaky.opposed(weights)) / 2, eye.channels
         elif isinstance(eye, sensors.Windows):
-            found[layer.name] = _peaked(weights)
-    sizes = {name: isqrt(tiles.shape[1]) for name, tiles in found.items()}
+            found[layer.name], channels = _peaked(weights), eye.channels
+    sizes = {name: isqrt(tiles.shape[1] // channels) for name, tiles in found.items()}
     side = max([network.window, *sizes.values()])
     for name, size in sizes.items():
         border = (before := side // 2 - size // 2), side - size - before
-        tiles = found[name].reshape(-1, size, size)
-        found[name] = np.pad(tiles, ((0, 0), border, border), constant_values=np.nan)
+        tiles = found[name].reshape(-1, size, size, channels)
+        tiles = np.pad(tiles, ((0, 0), border, border, (0, 0)), constant_values=np.nan)
+        found[name] = tiles if channels > 1 else tiles[..., 0]
     return found
 
 

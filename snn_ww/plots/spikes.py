@@ -277,7 +277,8 @@ def _draw_window(top: Axes, recording: Recording, fixation: int, size: float) ->
     whole = _thumbnail(top, 0.0, width, recording.images[index], f"image {index}", size)
     corner = (column - side // 2 - 0.5, row - side // 2 - 0.5)
     whole.add_patch(Rectangle(corner, side, side, fill=False, color=canvas.RED, lw=style.line()))
-    window = np.pad(recording.images[index], (side // 2, side))[row:, column:][:side, :side]
+    margins = [(side // 2, side)] * 2 + [(0, 0)] * (recording.images.ndim - 3)
+    window = np.pad(recording.images[index], margins)[row:, column:][:side, :side]
     window = window / window.max()  # the network sees every window at full contrast
     title = f"window at row {row}, column {column}"
     left = max(0.22, _share(top, 11 * size))

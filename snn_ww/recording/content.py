@@ -68,7 +68,8 @@ class Recording(Mapping[str, LayerSpikes]):
     voltages: dict[str, Voltages]
     """The membrane potentials of each layer that was sampled, by its name."""
     images: np.ndarray
-    """As the network saw them. Each of a `SpikingSOM`'s vectors is one row of pixels."""
+    """As the network saw them: (images, height, width), and in colour a last axis of channels. Each
+    of a `SpikingSOM`'s vectors is one row of pixels."""
     inputs: np.ndarray
     """For each image, which of the inputs that were given it is."""
     trials: np.ndarray

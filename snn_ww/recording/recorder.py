@@ -108,7 +108,7 @@ def record(
             name: _voltages(traces[name], cells, dt, *scales[name])
             for name, cells in probed.items()
         },
-        images=whole.images.reshape(len(shown), -1, inputs.shape[-1]),
+        images=whole.images if whole.images.ndim > 2 else whole.images[:, np.newaxis],
         inputs=shown,
         trials=trials,
         image_times=whole.image_steps * dt,

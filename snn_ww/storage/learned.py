@@ -28,7 +28,7 @@ class Learned(Value):
     labelled_images: Fingerprints = Fingerprints.none()
 
     def check(self, lengths: dict[str, int]) -> None:
-        last, shape = self.network.last, self.preprocessing.shape
+        last, shape = self.network.last, self.preprocessing.input_shape
         cells = len(last.weights) if isinstance(last, layers.KohonenMap) else 0
         self.network.check({})
         self.readout.check({"cells": cells, "inputs": self.network.inputs_of(last.name)})
@@ -37,4 +37,7 @@ class Learned(Value):
         for layer in self.network:
             size = layer.size if isinstance(layer, sensors.WholeImage) else prod(shape)
             expect(size == prod(shape), f"{prod(shape)} cells in the layer {layer.name!r}", size)
+            if isinstance(layer, sensors.Windows):
+                channels = prod(shape[2:])
+                expect(layer.channels == channels, f"{channels} channels in {layer.name!r}", layer)
         expect(len(self.columns) in (0, shape[0]), f"{shape[0]} feature names", len(self.columns))

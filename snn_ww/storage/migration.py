@@ -26,6 +26,7 @@ ADDED_IN_4 = {
     "thresholds",
     "delay_range",
     "learned_weights",
+    "channels",
 }
 """The fields that a file of version 3 lacks. Their defaults are what such a model did."""
 

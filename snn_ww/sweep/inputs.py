@@ -30,18 +30,20 @@ def sweep_data(sweep: Sweep) -> Dataset:
             )
     train, test = data.train_images, data.test_images
     if not isinstance(train, np.ndarray) or not isinstance(test, np.ndarray):
-        preprocessing = Preprocessing.learn(train, sweep.image_shape, _one_mode(sweep))
+        mode, channels = _shared(sweep, "preprocess", "auto"), _shared(sweep, "channels", None)
+        preprocessing = Preprocessing.learn(train, sweep.image_shape, mode, channels)
         train, test = preprocessing.apply(train), preprocessing.apply(test)
     return replace(data, train_images=np.asarray(train), test_images=np.asarray(test))
 
 
-def _one_mode(sweep: Sweep) -> Any:
-    """The `preprocess` of every trial. Files are decoded once, so the trials have to agree."""
-    first, *others = (trial.preprocess for trials in sweep.searches.values() for trial in trials)
-    if differing := [mode for mode in others if mode != first]:
+def _shared(sweep: Sweep, name: str, default: Any) -> Any:
+    """A setting of every trial. Files are decoded once, so the trials have to agree."""
+    trials = [trial for search in sweep.searches.values() for trial in search]
+    first, *others = (trial.settings.get(name, default) for trial in trials)
+    if differing := [value for value in others if value != first]:
         raise ValueError(
-            f"expected one preprocess for the files in {sweep.data}, got {first!r} and "
-            f"{differing[0]!r}: run a sweep for each, with --set preprocess=NAME"
+            f"expected one {name} for the files in {sweep.data}, got {first!r} and "
+            f"{differing[0]!r}: run a sweep for each, with --set {name}=VALUE"
         )
     return first
 

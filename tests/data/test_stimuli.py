@@ -148,7 +148,7 @@ def test_without_preprocessing_a_picture_is_only_resized():
 
 
 @pytest.mark.parametrize("shape", [(3, 2, 34, 34), (3, 34, 34, 2), (34, 34, 2)])
-def test_two_channels_are_refused(shape):
+def test_a_grey_model_refuses_two_channels(shape):
     for source in np.zeros(shape), [np.zeros((34, 34, 2))]:
         with pytest.raises(ValueError, match="choose one channel"):
             MNIST.open(source)
