@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from math import prod
 
 import numpy as np
 
@@ -51,7 +52,9 @@ def to_channels(image: np.ndarray, channels: int) -> np.ndarray:
 
 def colour_to_unit(images: np.ndarray, levels: Levels | None = None) -> np.ndarray:
     """As `to_unit`, with the channels along a last axis. They share one scale."""
-    return to_unit(images.reshape(*images.shape[:-2], -1), levels).reshape(images.shape)
+    return to_unit(images.reshape(*images.shape[:-2], prod(images.shape[-2:])), levels).reshape(
+        images.shape
+    )
 
 
 def negative(unit: np.ndarray) -> np.ndarray:

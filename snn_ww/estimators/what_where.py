@@ -122,7 +122,7 @@ class WhatWhereSOM(TransformerMixin, TrainedMap, ImageEstimator):
         Returns
         -------
         Booleans of shape (images, steps, channels, height, width). A step is 1 ms, and the
-        channels are ON and OFF, for one of the image's channels after another.
+        channels are ON and OFF, in colour for one opponent channel after another.
         """
         retina: Any = layers_to_map(self.network_)[0]
         run, (network, images) = self._on_event().start_run(), self._presenting(X)

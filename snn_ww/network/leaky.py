@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
+from scipy.fft import dct
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
@@ -66,8 +67,8 @@ class Retina(Clocked, Sensor):
     """An ON and an OFF cell at each pixel, whose rates follow the local contrast.
 
     The image's difference of Gaussians is divided by its own local size. A cell fires regularly
-    from a random phase, or with `coding="poisson"` at random, at up to 200 Hz. Each channel has
-    its own pair of cells, and all are divided by one size, which keeps their ratios.
+    from a random phase, or with `coding="poisson"` at random, at up to 200 Hz. Several channels
+    become as many `opponents`, each with its own pair of cells. All are divided by one size.
 
     Parameters
     ----------
@@ -96,7 +97,9 @@ class Retina(Clocked, Sensor):
     def rates(self, images: np.ndarray) -> np.ndarray:
         """Each cell's rate in hertz, as (images, cells), for preprocessed images."""
         images = np.asarray(images)
-        planes = np.moveaxis(images, 3, 0) if images.ndim == 4 else images[np.newaxis]
+        planes = images[np.newaxis]
+        if images.ndim == 4:
+            planes = np.moveaxis(images @ opponents(images.shape[3]).T, 3, 0).copy()
         response = np.stack(
             [_blurred(x, self.centre) - _blurred(x, self.surround) for x in planes], axis=-1
         )
@@ -459,6 +462,14 @@ def on_and_off(signed: np.ndarray) -> np.ndarray:
     """Each row at unit length, as its positive and then its negative part."""
     unit = signed / np.maximum(np.linalg.norm(signed, axis=1, keepdims=True), 1e-30)
     return np.maximum(np.hstack([unit, -unit]), 0)
+
+
+def opponents(channels: int) -> np.ndarray:
+    """Orthogonal mixtures of the channels, as (opponents, channels). The first is their mean.
+
+    For RGB the others are red against blue, and both of those against green.
+    """
+    return (dct(np.eye(channels), norm="ortho", axis=0) / channels**0.5).astype(np.float32)
 
 
 def _blurred(images: np.ndarray, width: float) -> np.ndarray:

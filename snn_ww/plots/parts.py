@@ -45,7 +45,9 @@ def features_of(network: Network) -> dict[str, np.ndarray]:
         eye, weights = network[layer.inputs[0]], layer.weights
         if isinstance(eye, leaky.Retina):
             channels = prod(eye.input_shape[2:])
-            found[layer.name] = 0.5 + _peaked(weights[:, ::2] - weights[:, 1::2]) / 2
+            signed = (weights[:, ::2] - weights[:, 1::2]).reshape(-1, channels)
+            signed = (signed @ leaky.opponents(channels)).reshape(len(weights), -1)
+            found[layer.name] = 0.5 + _peaked(signed) / 2
         elif isinstance(eye, sensors.ContrastWindows):
             found[layer.name], channels = 0.5 + _peaked(leaky.opposed(weights)) / 2, eye.channels
         elif isinstance(eye, sensors.Windows):

@@ -67,7 +67,7 @@ def test_npy_is_memory_mapped(tmp_path):
         (np.full((2, 5, 5), np.inf), "got inf"),
         ([X[0], X[1] * np.nan], "image 1: .*NaN"),
         (np.zeros((600, 672)), r"got shape \(600, 672\).*image_shape"),
-        (np.zeros((2, 9, 9, 9)), r"got shape \(2, 9, 9, 9\)"),
+        (np.zeros((2, 7, 8, 9)), r"got shape \(2, 7, 8, 9\)"),
         (np.zeros((2, 4, 4), complex), "got type complex128"),
         ([[1, 2, 3, 4], [1, 2]], "one length"),
         (None, "got NoneType"),

@@ -151,7 +151,7 @@ def test_without_preprocessing_a_picture_is_only_resized():
 def test_a_grey_model_refuses_two_channels(shape):
     for source in np.zeros(shape), [np.zeros((34, 34, 2))]:
         with pytest.raises(ValueError, match="choose one channel"):
-            MNIST.open(source)
+            MNIST.apply(source)
 
 
 @quiet

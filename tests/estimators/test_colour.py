@@ -103,10 +103,12 @@ def test_the_whole_image():
     assert model.score(X[100:], Y[100:]) > 0.9
 
 
-def test_the_retina_has_on_and_off_cells_for_each_channel():
+def test_the_retina_has_on_and_off_cells_for_each_opponent_channel():
     model = trained("cortex")
-    spikes = model.sense(X[:2])
+    spikes = model.sense([X[0], X[1], X[0, ..., 0]])
     assert spikes.shape[2:] == (6, 16, 16)
-    assert spikes.any(axis=(1, 3, 4)).tolist() == [[1, 1, 0, 0, 0, 0], [0, 0, 1, 1, 0, 0]]
+    red, green, _ = spikes[..., 6:10, 6:10].sum(axis=(1, 3, 4))
+    assert red[2] > red[3] and red[4] > red[5] and green[5] > green[4] and not green[2:4].any()
+    assert spikes[2].any(axis=(0, 2, 3)).tolist() == [1, 1, 0, 0, 0, 0]
     pytest.importorskip("nir")
     assert model.to_nir().nodes["retina"].input_type["input"].tolist() == [6, 16, 16]
