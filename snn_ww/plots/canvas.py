@@ -162,13 +162,14 @@ def show_image(ax: Axes, image: np.ndarray) -> Axes:
 
 
 def picture(image: np.ndarray) -> np.ndarray:
-    """An image from 0 to 1 for `imshow`: a grey one as it is, and one with channels as RGBA.
+    """An image from 0 to 1 for `imshow`: a grey one as it is, and one with channels as RGB.
 
-    NaN is transparent.
+    Any NaN becomes transparent.
     """
     if image.ndim == 2:
         return image
-    return np.dstack([np.nan_to_num(to_rgb(image)), ~np.isnan(image[..., 0])])
+    colours, gaps = np.nan_to_num(to_rgb(image)), np.isnan(image[..., 0])
+    return np.dstack([colours, ~gaps]) if gaps.any() else colours
 
 
 def to_rgb(pixels: np.ndarray) -> np.ndarray:
