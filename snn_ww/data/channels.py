@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from snn_ww.data.images import Images, LazyImages, Picture, Prepared
-from snn_ww.data.pixels import Levels, backdrop_for, flatten, invert, to_grey, to_unit
+from snn_ww.data.pixels import Levels, flatten, flatten_colours, invert, to_grey, to_unit
 
 _VIVID = 0.08
 """How far a colour must lie from those of ink and paper, as a share of the images' range."""
@@ -43,11 +43,10 @@ def to_channels(image: np.ndarray, channels: int) -> np.ndarray:
     if channels == 1:
         grey = _grey_of_file(image) if isinstance(image, Picture) else to_grey(image)
         return grey.view(type(image)) if isinstance(image, Picture | Prepared) else grey
-    unit = colour_to_unit(image)
-    colour, alpha = unit[..., :3], unit[..., 3:]
-    flat = alpha * colour + (1 - alpha) * backdrop_for(to_grey(colour), alpha[..., 0])
-    is_file = isinstance(image, Picture)
-    return flat.clip(0, 1).view(Picture) if is_file else np.rint(255 * flat).astype(np.uint8)
+    flat = flatten_colours(colour_to_unit(image))
+    return (
+        flat.view(Picture) if isinstance(image, Picture) else np.rint(255 * flat).astype(np.uint8)
+    )
 
 
 def colour_to_unit(images: np.ndarray, levels: Levels | None = None) -> np.ndarray:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from snn_ww.data.pixels import flatten_colours
+
 SEVERAL = "several figures"
 """The note on a picture that holds several figures side by side, and so comes out blank."""
 
@@ -31,7 +33,7 @@ class LazyImages:
 
     An integer index gives one image: a `Picture` for a file, and for an array its own values.
     A slice, an integer array or a mask gives another `LazyImages`. `np.asarray` stacks images that
-    are of one size. Beside images in colour, it repeats a grey one in each channel.
+    are of one size. A mixture of files in grey, RGB and RGBA becomes RGB.
     """
 
     def __init__(self, decode: Callable[[int], np.ndarray], indices: np.ndarray) -> None:
@@ -50,12 +52,18 @@ class LazyImages:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         images = list(self)
-        if channels := next((image.shape[2] for image in images if image.ndim == 3), 0):
-            images = [x if x.ndim == 3 else x[..., None].repeat(channels, axis=2) for x in images]
+        if len({image.shape[2:] for image in images}) > 1:
+            images = [_as_rgb(image) for image in images]
         return np.asarray(np.stack(images), dtype=dtype)
 
     def __repr__(self) -> str:
         return f"<{len(self)} images>"
+
+
+def _as_rgb(image: np.ndarray) -> np.ndarray:
+    if isinstance(image, Picture) and image.shape[2:] == (4,):
+        return flatten_colours(image)
+    return image if image.ndim == 3 else np.dstack([image] * 3)
 
 
 Images = np.ndarray | LazyImages

@@ -125,10 +125,16 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
 
 def flatten(grey: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     """Return `grey` over black or white, whichever shows the ink. All values are in 0..1."""
-    return np.clip(alpha * grey + (1 - alpha) * backdrop_for(grey, alpha), 0, 1)
+    return np.clip(alpha * grey + (1 - alpha) * _backdrop(grey, alpha), 0, 1)
 
 
-def backdrop_for(grey: np.ndarray, alpha: np.ndarray) -> np.float32:
+def flatten_colours(unit: np.ndarray) -> np.ndarray:
+    """As `flatten`, from an RGBA image in 0..1 to an RGB one."""
+    colour, alpha = unit[..., :3], unit[..., 3:]
+    return np.clip(alpha * colour + (1 - alpha) * _backdrop(to_grey(colour), alpha[..., 0]), 0, 1)
+
+
+def _backdrop(grey: np.ndarray, alpha: np.ndarray) -> np.float32:
     """Return the level, 0 or 1, against which what is opaque in `grey` stands out."""
     opaque = alpha >= alpha.max() / 2
     visible = grey[opaque]

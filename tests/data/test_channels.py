@@ -93,7 +93,9 @@ def test_a_grey_model_reads_a_file_in_colour_as_its_grey_copy():
     photo = Image.fromarray(np.random.default_rng(0).integers(0, 256, (9, 9, 3), np.uint8))
     grey = Preprocessing((9, 9))
     np.testing.assert_array_equal(grey.apply([photo]), grey.apply([photo.convert("L")]))
-    assert np.asarray(read_images([photo, photo.convert("L")]).images).shape == (2, 9, 9, 3)
+    (veiled := photo.copy()).putalpha(100)
+    mixture = read_images([photo, photo.convert("L"), veiled]).images
+    assert np.asarray(mixture).shape == (3, 9, 9, 3)
 
 
 def test_fingerprints_follow_hue_and_shape():

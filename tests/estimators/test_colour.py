@@ -64,7 +64,7 @@ def test_the_model_file_and_the_record_of_images(model, tmp_path):
     again = load(tmp_path / "model.npz")
     np.testing.assert_array_equal(again.transform(X[:5]), model.transform(X[:5]))
     assert again.has_learned([Image.fromarray(image) for image in X[:5]]).all()
-    assert not again.has_learned(X[:5, ..., ::-1] * (X[:5, ..., :1] > 0)).all()
+    assert not again.has_learned(np.roll(X[:5], 2, axis=3)[::2]).any()  # red discs, made blue
 
 
 def test_grey_pictures_are_repeated_in_each_channel(model):
