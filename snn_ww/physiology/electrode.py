@@ -65,7 +65,7 @@ class Electrode:
         self.groups = groups_of(model.network_, model.coding)
         size = sizes(self.groups)
         plan.among("layer", [layer], list(size))
-        self.cells = plan._probe(layer, cells, size[layer])
+        self.cells = plan.chosen_cells(layer, cells, size[layer])
         expect(len(set(self.cells)) == len(self.cells), "each cell once", "one of them twice")
         self.index = np.full(size[layer], -1)
         self.index[self.cells] = np.arange(len(self.cells))

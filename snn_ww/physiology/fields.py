@@ -79,7 +79,7 @@ def receptive_fields(
     sums = electrode.zeros(len(electrode.cells), len(rows) * len(columns))
     spikes, total, shown = np.zeros(len(sums), int), np.zeros(sums.shape[1]), 0
     for epochs in electrode.show():
-        counts, seen = epochs.counts, np.asarray(epochs.recording.images)
+        counts, seen = epochs.counts, _grey(epochs.recording)
         if electrode.scans:
             whole, seen = _whole_windows(epochs.recording)
             counts = counts[whole]
@@ -179,10 +179,16 @@ def fixation_fields(
     return Fields(rates, "Hz", rows, columns, frame, electrode.cells, counts.sum(1).astype(int))
 
 
+def _grey(recording: Recording) -> np.ndarray:
+    """The stimuli, which a model in colour has seen repeated in each channel."""
+    images = np.asarray(recording.images)
+    return images[..., 0] if images.ndim == 4 else images
+
+
 def _whole_windows(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
     """The fixations whose windows lie within their images, and those windows."""
     side = recording.window
-    windows = sliding_window_view(np.asarray(recording.images), (1, side, side))[..., 0, :, :]
+    windows = sliding_window_view(_grey(recording), (1, side, side))[..., 0, :, :]
     corners = recording.fixation_pixels - side // 2
     whole = np.flatnonzero(((corners >= 0) & (corners < windows.shape[1:3])).all(axis=1))
     return whole, windows[recording.fixation_images[whole], *corners[whole].T]
@@ -207,6 +213,6 @@ def _on_object(epochs: Epochs, what: list[str]) -> tuple[np.ndarray, np.ndarray]
         starts = epoch_starts(recording, layer)
         fired[np.searchsorted(starts, recording[layer].steps, "right") - 1] = 1
     firsts = np.searchsorted(recording.fixation_images, np.arange(len(recording.images) + 1))
-    unused, shape = np.empty(0), recording.images.shape[1:]
+    unused, shape = np.empty(0), recording.images.shape[1:3]
     fixations = retina.Fixations(unused, recording.fixation_pixels, firsts, unused, shape)
     return retina.object_positions(fixations, fired), fired

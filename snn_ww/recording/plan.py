@@ -33,7 +33,7 @@ def probes(
     if not isinstance(cells, Mapping):
         raise ValueError(f"cells must be like {{'what': [0, 7]}}, got a {type(cells).__name__}")
     among("cells", list(cells), traced)
-    return {name: _probe(name, cells.get(name), sizes(groups)[name]) for name in traced}
+    return {name: chosen_cells(name, cells.get(name), sizes(groups)[name]) for name in traced}
 
 
 def trials_of(images: np.ndarray, first: int) -> np.ndarray:
@@ -92,7 +92,7 @@ def check_size(
             )
 
 
-def _probe(layer: str, cells: Sequence[int] | None, size: int) -> np.ndarray:
+def chosen_cells(layer: str, cells: Sequence[int] | None, size: int) -> np.ndarray:
     chosen = np.arange(size) if cells is None else np.asarray(cells).ravel()
     expected = f"cells of {layer} must be integers from 0 to {size - 1}"
     if not len(chosen):

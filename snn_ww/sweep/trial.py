@@ -69,7 +69,7 @@ class Trial:
         """The trial with those of the settings that apply to its encoder."""
         encoder = settings.get("encoder", WHAT_WHERE)
         require_choice("encoder", encoder, [WHAT_WHERE, *BASELINES])
-        own = [*PROTOCOL, "image_shape", "preprocess"]
+        own = [*PROTOCOL, "image_shape", "preprocess", "channels"]
         own += parameters_of(WhatWhereSOM if encoder == WHAT_WHERE else SpikingSOM)
         return cls({k: v for k, v in settings.items() if k in own or k.startswith(f"{encoder}.")})
 
@@ -84,7 +84,7 @@ class Trial:
     @cached_property
     def key(self) -> str:
         """Names the computation. It covers the defaults too, which another version may change."""
-        content: list[Any] = [{name: self[name] for name in (*PROTOCOL, "image_shape")}]
+        content: list[Any] = [{name: self[name] for name in (*PROTOCOL, "image_shape", "channels")}]
         content.append(self.preprocess)
         try:
             content += [vars(part) for part in self._parts() if part]
@@ -125,7 +125,9 @@ class Trial:
         (encoder, model), measures = self._parts(), {}
         images, labels, shown = self._share(data)
         if encoder:
-            preprocessing = Preprocessing.learn(images, self["image_shape"], self.preprocess)
+            preprocessing = Preprocessing.learn(
+                images, self["image_shape"], self.preprocess, self["channels"]
+            )
             images, examples, tests = map(
                 preprocessing.apply, (images, shown.train_images, shown.test_images)
             )

@@ -144,7 +144,7 @@ def test_an_interrupted_fit_resumes_from_its_checkpoint(model, train, tmp_path, 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(retinotopic, "map_epochs", interrupted)
         tiny().fit(*train, checkpoint=path)
-    monkeypatch.delattr(hebbian, "what_step")
+    monkeypatch.delattr(hebbian, "column_step")
     resumed = tiny().fit(*train, checkpoint=path)
     assert resumed.network_ == model.network_ and resumed.readout_ == model.readout_
 

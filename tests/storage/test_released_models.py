@@ -77,3 +77,14 @@ def test_a_version_3_model(answers, sample, name):
         np.testing.assert_allclose(model.predict_proba(images), file[f"{name}_shares"], atol=1e-3)
         assert model.partial_fit(images).network_.last.seen == file[f"{name}_seen"] + len(images)
     assert model.has_learned(sample.train_images[[0, 4000]]).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("name", ["equations", "scanning"])
+def test_a_version_4_model(name):
+    """Both are in colour. One has neurons, rules, delays and a lesion; the other a scan path."""
+    model = load(FIXTURES / f"version-4-{name}.npz")
+    with np.load(FIXTURES / "version-4-answers.npz") as file:
+        images, expected = file["images"], file[name]
+    np.testing.assert_allclose(model.transform(images), expected, atol=1e-5)
+    seen = model.network_.last.seen
+    assert model.partial_fit(images).network_.last.seen == seen + len(images)
