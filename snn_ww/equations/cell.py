@@ -28,6 +28,7 @@ class Cell:
     as `_positive`, and the interneuron's inhibition as `_drop`. `_gain` and `_inhibitory_gain` turn
     those into the units of the inputs. A `varied` cell has its `own_pace` of time, the
     `own_strength` of its inputs and an `own_current`, and fires only if it is `own_alive`.
+    Otherwise each variable stays at its `_rest_NAME`.
     """
 
     def __init__(self, neuron: Neuron, varied: bool) -> None:
@@ -121,7 +122,11 @@ class Cell:
             blocks["threshold"] += (("_fires", f"_fires and {free}"),)
             blocks["reset"] += (("_wait", "_refractory"),)
         if self.varied:
-            blocks["threshold"] += (("_fires", "_fires and own_alive > 0"),)
+            # No reset would catch a dead cell's upstroke, so that cell is held at rest.
+            blocks["threshold"] += (
+                ("_fires", "_fires and own_alive > 0"),
+                *((v, f"where(own_alive > 0, {v}, _rest_{v})") for v in self.program.variables),
+            )
         return blocks
 
     def _potential(self) -> str:

@@ -96,9 +96,17 @@ def test_a_neuron_fires_alike_on_both_simulators(name):
     assert_fires_alike(name, "brian2-runtime", varied=False)
 
 
-@pytest.mark.parametrize("name", ["conductance_lif", "refractory"])
+@pytest.mark.parametrize("name", ["adaptive_exponential", "conductance_lif", "refractory"])
 def test_it_does_so_with_delays_mismatch_lesions_and_currents(name):
     assert_fires_alike(name, "brian2-runtime", varied=True)
+
+
+@pytest.mark.parametrize("name", ["adaptive_exponential", "izhikevich"])
+def test_a_dead_cell_stays_at_rest_although_nothing_resets_it(name):
+    wiring, inputs = layer(NEURONS[name])
+    varied, cell = variation(wiring), wiring.cell
+    firing = engine("event").integrate("layer", wiring, inputs, IMAGES, STEPS, varied, True)
+    assert (firing.voltage[..., ~varied.alive.ravel()] == cell.rest[cell.potential]).all()
 
 
 @pytest.mark.slow

@@ -177,6 +177,10 @@ def _cells(
         cells.variables.add_constant(f"own_rest_{variable}", cell.rest.get(variable, 0.0), unit)
         rest.append(f"{variable} = own_rest_{variable}")
     cells.run_regularly("\n".join(rest), dt=steps * clock.dt, name=f"{name}_rest")
+    if variation and not variation.alive.all():
+        variables = cell.program.variables
+        held = [f"{v} = own_alive * {v} + (1 - own_alive) * own_rest_{v}" for v in variables]
+        cells.run_regularly("\n".join(held), when="synapses", order=order, name=f"{name}_dead")
     for label, values in zip(OWN, variation or (), strict=False):
         setattr(cells, label, np.asarray(values, float).ravel())
     return cells

@@ -116,6 +116,7 @@ def _kernel(wiring: Wiring, varied: bool, leaps: bool) -> Any:
         "has_diverged": Block((("_fires", f"not ({bounded})"),)),
     }
     known = cell.numbers | alike.gains(wiring.gain) | {"_rest": alike.rest[v]}
+    known |= {f"_rest_{name}": alike.rest[name] for name in cell.program.variables if varied}
     sizes = {"VARIABLES": len(variables), "POTENTIAL": variables.index(v)}
     return specialised(simulate, variables, known, code, LEAPS=leaps, VARIED=varied, **sizes)
 
