@@ -10,7 +10,14 @@ import griffe
 PUBLIC: dict[str, tuple[str, ...]] = {
     "": ("WhatWhereSOM", "WhatWhereEncoder", "SpikingSOM", "Neuron", "Rule"),
     ".network": ("Network", "preset", "Layer", "array"),
-    ".network.sensors": ("Windows", "ContrastWindows", "Patches", "WholeImage"),
+    ".network.sensors": (
+        "Windows",
+        "ContrastWindows",
+        "WhitenedWindows",
+        "PlaceScan",
+        "Patches",
+        "WholeImage",
+    ),
     ".network.layers": (),
     ".network.leaky": (),
     ".network.neurons": (),
@@ -19,6 +26,7 @@ PUBLIC: dict[str, tuple[str, ...]] = {
     ".backends.event.holding": ("levels",),
     ".backends.brian.holding": ("build", "holding_cells", "VALUE", "Context", "Built"),
     ".readout": ("Readout",),
+    ".readout.kernel": ("Ballots",),
     ".data": (),
     ".recording": ("Recording",),
     ".export": ("write", "write_nir", "to_neo"),

@@ -1,12 +1,15 @@
 """Shared by the tests that hold the backends together."""
 
 from copy import copy
+from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from snn_ww.backends import make_backend
-from snn_ww.network.activity import Request
+from snn_ww.network import layers
+from snn_ww.network.activity import Activity, Request
 from snn_ww.network.base import population_name
 from snn_ww.parameters.simulation import Simulation
 from snn_ww.recording.populations import groups_of
@@ -21,6 +24,23 @@ def backend(name, **settings):
 
 def changed(model, **params):
     return copy(model).set_params(**params)
+
+
+def stage_inputs(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.random((12, 8), np.float32) * (rng.random((12, 8)) < 0.6)
+    x /= np.linalg.norm(x, axis=1, keepdims=True) + np.float32(1e-9)
+    what = layers.Competition("what", "pixels", 7, 0.3, weights=rng.random((7, 8)) ** 3)
+    position = (rng.random((12, 4)) * (rng.random((12, 4)) < 0.7)).astype(np.float32)
+    return what, x, position, np.array([0, 5, 5, 12])
+
+
+def gather(simulator, what, x, position, starts, margin, length):
+    """The codes of a 2 x 2 grid pool whose what layer hears `x`."""
+    fixations = SimpleNamespace(starts=starts)
+    heard = Activity(heard=x, fixations=fixations, layer=replace(what, margin=margin))
+    pool = layers.GridPool("where", "what", grid=2, length=length)
+    return simulator.gather(pool, heard, position).values
 
 
 def assert_same_spikes(first, second, within=1e-6):

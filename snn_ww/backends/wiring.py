@@ -10,7 +10,7 @@ from functools import cached_property, reduce
 import numpy as np
 from numba import njit
 
-from snn_ww.network import Layer, layers, sensors
+from snn_ww.network import Layer, layers
 from snn_ww.network.spikes import Spikes
 from snn_ww.network.weights import PlaceFields, Population, log_density, monomials
 from snn_ww.parameters.bounds import POSITION_SIDES
@@ -40,7 +40,7 @@ def filled_length(layer: Layer) -> float:
     """The length of a layer's code if its spikes fill their phase, and otherwise 0."""
     if isinstance(layer, layers.GridPool):
         return layer.length
-    return float(isinstance(layer, sensors.ContrastWindows | layers.Linear))
+    return float(layer.on_and_off)
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
@@ -117,9 +117,11 @@ def to_spikes(values: np.ndarray, steps: int) -> Spikes:
     return Spikes(cycle[:n], cell[:n], time[:n])
 
 
+@njit(cache=True, nogil=True, boundscheck=True)
 def to_values(spikes: Spikes, steps: int, shape: tuple[int, int]) -> np.ndarray:
     values = np.zeros(shape, np.float32)
-    values.ravel()[spikes.cycle * np.int64(shape[1]) + spikes.cell] = 1 - spikes.time / steps
+    for n in range(len(spikes.time)):
+        values[spikes.cycle[n], spikes.cell[n]] = 1 - spikes.time[n] / steps
     return values
 
 
@@ -159,11 +161,16 @@ class WinnerTakeAll:
 
     @cached_property
     def drive32(self) -> np.ndarray:
-        """As (inputs, cells), padded with zeros to whole vector registers. No weight is negative,
-        so the padding can at most tie."""
+        """As (inputs, cells), padded with zeros to whole vector registers."""
         return np.pad(
             self.drive.T.astype(np.float32, order="C"), ((0, 0), (0, -len(self.drive) % 32))
         )
+
+    @cached_property
+    def mirrored(self) -> bool:
+        """Whether the second half of the inputs has the weights of the first, turned negative."""
+        half = self.drive.shape[1] // 2
+        return np.array_equal(self.drive[:, :half], -self.drive[:, half:])
 
     @cached_property
     def bias(self) -> np.ndarray:

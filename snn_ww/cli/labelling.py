@@ -78,6 +78,8 @@ def label(
             raise FileExistsError(f"{path} has labels already: give --out, or --overwrite")
         if model.readout_.links is not None and not grows:
             options.refuse_idle("on a model whose labels spread already", {"--spread": spread})
+        if model.labelling == "kernel":
+            options.refuse_idle("with labelling='kernel'", {"--spread": spread})
         found = open_images(source, "train", model.preprocessing_.shape, label_file)
         images, seed = found.images, model.seed_ if seed is None else seed
         if labels is not None:

@@ -47,7 +47,7 @@ def write_suggestions(
                 text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
             )
     command = ["snn-ww", "label", str(path), source, "--label-file", str(table)]
-    command += ["--spread"] * (model.readout_.links is None)
+    command += ["--spread"] * (model.readout_.links is None and model.labelling != "kernel")
     if model.readout_.labels is not None and not model.network_.last.growth:
         command += ["--out", str(folder / "labelled.npz")]  # the model keeps its own labels
     echo(f"Look at {picture}, fill in the labels in {table}, and then run:")

@@ -65,4 +65,4 @@ def _scores(layer: Layer, done: dict[str, Activity], seed: int) -> Iterator[np.n
         x = done[layer.name].heard[done[layer.name].winners >= 0]
         metric = "cosine" if layer.population.cosine else "euclidean"
         for part in slices(len(x), 4096):
-            yield -cdist(x[part], layer.weights, metric)
+            yield -cdist(x[part], layer.population.weights, metric)

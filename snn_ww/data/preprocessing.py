@@ -83,17 +83,19 @@ class Preprocessing(Value):
         image_shape: Sequence[int] | None = None,
         mode: PreprocessingMode = "auto",
         channels: int | None = None,
+        photo_side: int | None = None,
     ) -> "Preprocessing":
         """Return the preprocessing for training `images`, from any source that `read_images` takes.
 
         `image_shape` sets the working size, and is the shape of flat images. `channels` is 1 for
         grey and 3 for colour. By default, colour is kept if it varies beyond ink and paper.
+        With a `photo_side` they are photographs, which are only scaled down to at most that side.
         """
         from snn_ww.data.survey import survey
 
         shape = None if image_shape is None else _working_shape(image_shape)
         images = training_images(images, shape)
-        learned = cls(**survey(images, shape, mode != "none", channels), mode=mode)
+        learned = cls(**survey(images, shape, mode != "none", channels, photo_side), mode=mode)
         if mode == "auto" and learned.framing == "margin" and learned._is_stimulus(images[0]):
             shown = learned.apply_with_notes(images[:: len(images) // 32 + 1])[0]
             if np.mean(geometry.border(learned._brightest(shown)) > 0) > 0.1:

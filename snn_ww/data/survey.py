@@ -50,13 +50,14 @@ class _Look:
 
 
 def survey(
-    images: Images, shape: Shape | None, tidies: bool, channels: int | None
+    images: Images, shape: Shape | None, tidies: bool, channels: int | None, photo_side: int | None
 ) -> dict[str, Any]:
     """Return the fields of the `Preprocessing` for `images`.
 
     The scale is taken from all of them, and the rest from a fixed subsample. `shape` is the working
     size, if one is given. `tidies` says that drawings will be cut out of their pages, and that
     the grain of paper counts as background. `channels` is their number, if that is given.
+    With a `photo_side` they are photographs, which fill their frame whatever they show.
     """
     # Random rather than evenly spaced, which could keep step with the order of the classes.
     chosen = np.sort(np.random.RandomState(0).permutation(len(images))[:_SURVEYED]).tolist()
@@ -72,12 +73,14 @@ def survey(
             tints.append(np.ptp(np.median(geometry.border(np.moveaxis(image, 2, 0)), axis=1)))
             image = strength(image)
         sizes.append(image.shape)
-        if image.min() < image.max():
+        if not photo_side and image.min() < image.max():
             looks.append(_look(geometry.shrink(image, 256)))
             edge = geometry.border(image)
             edges.append(np.full_like(edge, np.median(image)) if looks[-1].ruled else edge)
     if tints and np.mean(np.array(tints) > _NEUTRAL) > 0.1:
         looks = []  # a background in colour is part of the picture
+    if photo_side:
+        shape = shape or _picture_shape(sizes, photo_side)
     fields = {"levels": levels, "channels": channels} | _framing(sizes, looks, shape, tidies)
     if fields["framing"] == "full":
         return fields
@@ -203,8 +206,8 @@ def _look(image: np.ndarray) -> _Look:
     return looks[0]
 
 
-def _picture_shape(sizes: list[Shape]) -> Shape:
+def _picture_shape(sizes: list[Shape], side: int = _PICTURE_SIDE) -> Shape:
     """Return the median size, scaled down to a side that a model trains on quickly."""
     typical = np.median(sizes, axis=0)
-    height, width = np.maximum(1, typical * min(1, _PICTURE_SIDE / typical.max())).round()
+    height, width = np.maximum(1, typical * min(1, side / typical.max())).round()
     return int(height), int(width)

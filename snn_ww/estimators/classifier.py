@@ -20,13 +20,15 @@ from snn_ww.network.keywords import MapKeywords
 from snn_ww.network.spikes import BestMatches, closest
 from snn_ww.network.weights import Population
 from snn_ww.readout import Answers, Calibration, CellLabels, Links, Readout, votes_of
+from snn_ww.readout.kernel import Ballots
 from snn_ww.readout.labels import Examples, joined_examples, latest_examples, vote_width
+from snn_ww.support import limits
 from snn_ww.support.checks import require
 from snn_ww.support.parallel import slices
 from snn_ww.support.values import expect
 
 VOTERS = 6
-"""Of links that are learned for a model whose `voters` is 1."""
+"""Of links that are learned for a model whose `voters` is 1, or is for the kernel."""
 
 DISTANCES, FIRING = Request(distances=True), "inputs that make the map fire"
 
@@ -85,7 +87,8 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
     def label(self, X: Any, y: Any, keep: bool | None = None) -> Self:
         """Name the map's cells from a few labelled inputs. No weight changes.
 
-        If the map has links, the labels spread along those.
+        With `labelling="kernel"` all cells are named together, by regression. Otherwise the labels
+        spread along any links that the map has.
 
         Parameters
         ----------
@@ -109,7 +112,10 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
             self._refuse_a_lone_class(labels)
         if len(rows) < len(labels):
             inputs, labels = inputs[rows], labels[rows]
-        if readout.links and not (earlier and earlier.votes is None):
+        if earlier.ballots if earlier else self.labelling == "kernel":
+            matches = self.best_matches(inputs, self.voters + 1)
+            named = self._regress(matches, labels, earlier)
+        elif readout.links and not (earlier and earlier.votes is None):
             votes = votes_of(self.best_matches(inputs, readout.links.voters + 1), len(self.map_))
             named = CellLabels.spread(self.map_, readout.links, votes, labels, earlier)
         elif earlier:
@@ -314,12 +320,34 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
         sizes = np.bincount(np.unique(labels, return_inverse=True)[1], weights)
         return CellLabels.from_distances(distances, labels, vote_width(self._cell_codes()), sizes)
 
+    def _regress(
+        self,
+        matches: BestMatches,
+        labels: np.ndarray,
+        earlier: CellLabels | None,
+        weights: Any = 1.0,
+    ) -> CellLabels:
+        self._check_labelling(self.network_.last)
+        ballots = Ballots.cast(matches, labels, self.voters, weights)
+        return CellLabels.regressed(self._cell_codes(), ballots, earlier)
+
+    def _check_labelling(self, last: Any) -> None:
+        if self.labelling == "kernel":
+            expect(not last.growth, "a map that does not grow for labelling='kernel'", "growth")
+            most, cells = limits.KERNEL_CELLS, last.width(0)
+            expect(
+                cells <= most, f"at most {most:,} map cells for labelling='kernel'", f"{cells:,}"
+            )
+
     def _relabel(self, run: Run, examples: Examples) -> None:
         """Name the cells anew from the examples, because the cells have moved since."""
         readout, batches = self.readout_, slices(len(examples.labels), 256)
         shown = (self._respond_to_codes(run, examples.vectors[b], DISTANCES) for b in batches)
         distances = (activity.distances for activity in shown)
-        if readout.links and readout.spreads:
+        if readout.cell_labels().ballots:
+            matches = BestMatches.join(closest(d, self.voters + 1) for d in distances)
+            named = self._regress(matches, examples.labels, None, examples.weights)
+        elif readout.links and readout.spreads:
             matches = BestMatches.join(closest(d, readout.links.voters + 1) for d in distances)
             votes = sparse.diags_array(examples.weights) @ votes_of(matches, len(self.map_))
             named = CellLabels.spread(
@@ -351,4 +379,8 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
         return exact if self.backend == "rate" else self.coding
 
     def _no_links(self) -> Links:
-        return Links.none(self.voters if self.voters > 1 else VOTERS)
+        return Links.none(self.voters if self._is_for_links() else VOTERS)
+
+    def _is_for_links(self) -> bool:
+        """Whether `voters` asks for links."""
+        return self.voters > 1 and self.labelling != "kernel"

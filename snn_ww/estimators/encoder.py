@@ -55,7 +55,9 @@ class ImageEstimator(Scanning, EncoderKeywords):
     def _first_sight(self, X: Any, seed: int, network: Network) -> tuple[Learned, Images]:
         images = training_images(X, self.image_shape)
         channels = self.channels or _channels_learned(network)
-        preprocessing = Preprocessing.learn(images, self.image_shape, self.preprocess, channels)
+        preprocessing = Preprocessing.learn(
+            images, self.image_shape, self.preprocess, channels, self.photo_side
+        )
         images = in_channels(images, preprocessing.channels)
         (network := network.with_channels(preprocessing.channels)).check({})
         none = Fingerprints.none() if isinstance(network.last, layers.KohonenMap) else None

@@ -148,12 +148,13 @@ class TrainedMap(MapClassifier):
         return self.readout_.examples or Examples(self._cell_codes()[rows], labels[rows], weights)
 
     def _first_links(self, network: Network) -> Any:
-        return self._no_links() if self.voters > 1 or network.last.growth else None
+        return self._no_links() if self._is_for_links() or network.last.growth else None
 
     def _check_network(self, network: Network) -> None:
         last = network.last
         expect(isinstance(last, layers.KohonenMap), "a network that ends in a KohonenMap", last)
         sheet.check_size(last, network)
+        self._check_labelling(last)
 
     def _fixed(self) -> dict[str, Any]:
         """A map that grows may get more rows, and another `growth`."""

@@ -19,7 +19,7 @@ STREAM_WINDOWS, WITH_MARGIN = 20, 200
 
 def fit(layer: Competition, network: Network, lesson: Lesson) -> Competition:
     run, x = lesson.run, lesson.sample(network, layer, layer.steps)
-    population = _seeded(layer, network, lesson, x).population
+    population = _seeded(layer, network, lesson, x).plastic
     order = np.resize(generator(run.seed, "what").permutation(len(x)), layer.steps)
     with run.progress(f"{layer.name} layer", len(order), " windows") as bar:
         for index, part in enumerate(np.array_split(order, min(ROUNDS, len(order)))):
@@ -43,7 +43,7 @@ def stream(
     order = generator(run.seed, "what", layer.seen).permutation(len(x))[:most]
     with run.progress(layer.name, layer.steps, " windows", shown=False) as bar:
         rate = anneal(layer.rate, layer.seen / layer.steps)
-        population = run.teach(layer.population, x, order, rate, 0.0, bar)
+        population = run.teach(layer.plastic, x, order, rate, 0.0, bar)
     return replace(layer, weights=population.weights, seen=layer.seen + len(order))
 
 

@@ -32,6 +32,11 @@ class Lesson:
         count = max(SUBSAMPLE_PIXELS // prod(self.inputs.shape[:2]), SUBSAMPLE_IMAGES)
         return self.inputs[generator(self.run.seed, "study").permutation(len(self.inputs))[:count]]
 
+    @property
+    def glance(self) -> np.ndarray:
+        """A quarter as many pixels as the subsample may have, which is enough for a covariance."""
+        return self.subsample[: SUBSAMPLE_PIXELS // 4 // prod(self.inputs.shape[:2])]
+
     @cached_property
     def rng(self) -> np.random.Generator:
         """The stream from which the layers of the paper's encoder, in turn, take their start."""
@@ -44,8 +49,7 @@ class Lesson:
     def sample(self, network: Network, layer: Layer, count: int) -> np.ndarray:
         """Up to about `count` of a layer's inputs, spread evenly over the subsample."""
         images, rng, drawn = self.subsample, generator(self.run.seed, "windows"), []
-        pixels = prod(images.shape[1:3])
-        rows = len(images) * (1 if network.timing(layer.name).per_image else pixels)
+        rows = len(images) * network.rows(layer.name, images.shape[1:])
         if (values := min(count, rows) * network.inputs_of(layer.name)) > limits.WINDOW_VALUES:
             raise ValueError(
                 f"the layer {layer.name!r} may learn from at most {limits.WINDOW_VALUES:,} values, "

@@ -15,10 +15,11 @@ from snn_ww.learning.hebbian import FULL_BATCH
 from snn_ww.learning.lesson import Lesson, not_silent
 from snn_ww.learning.run import Run, anneal
 from snn_ww.learning.synapses import Shown
-from snn_ww.network import Network, contrast
+from snn_ww.network import Network
 from snn_ww.network.activity import NOTHING, VALUES, Activity, Request, joined
 from snn_ww.network.leaky import Clocked, Columns, Places, Retina, SlowCells, SpikingMap
 from snn_ww.network.spikes import BestMatches
+from snn_ww.network.views import views_for
 from snn_ww.readout.links import Links
 from snn_ww.support import limits
 from snn_ww.support.parallel import in_order, slices
@@ -199,10 +200,7 @@ def _sources(layer: Clocked, network: Network, run: Run, images: np.ndarray) -> 
 def _both_views(layer: Any, images: np.ndarray, seed: int, first: int) -> np.ndarray:
     """The images, and then each after a small eye movement."""
     rngs = [generator(seed, "eyes", first + i) for i in range(len(images))]
-    moved = contrast.move_eyes(
-        np.asarray(images), layer.eye_movement, rngs, layer.drift, layer.flicker
-    )
-    return np.concatenate([images, moved])
+    return np.concatenate([images, views_for(layer, np.asarray(images), rngs)])
 
 
 def _learns(layer: Any) -> bool:

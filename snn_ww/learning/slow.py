@@ -1,8 +1,9 @@
-"""Training the slow layer, on replayed images, their moved copies and their nearest neighbours."""
+"""Training the slow layers, on replayed images, their moved copies and their nearest neighbours."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from math import prod
+from typing import Any
 
 import numpy as np
 from scipy.linalg import qr
@@ -10,19 +11,20 @@ from sklearn.preprocessing import normalize
 
 from snn_ww import slowness
 from snn_ww.learning.lesson import Lesson
-from snn_ww.network import Network, contrast
-from snn_ww.network.layers import SlowFeatures
+from snn_ww.network import Network, views
+from snn_ww.network.layers import SlowFeatures, SlowPlaces
 from snn_ww.network.spikes import closest
 from snn_ww.support.parallel import in_order, single_products, slices
 from snn_ww.support.seeds import generator
+from snn_ww.support.values import expect
 
-REPLAYED, REPLAYED_PIXELS, LEAST_REPLAYED = 40_000, 32_000_000, 2000
+REPLAYED, REPLAYED_PIXELS, LEAST_REPLAYED = 40_000, 41_000_000, 2000
 """At most so many images are replayed, and of large ones fewer."""
 
-MOVES, MOVES_AN_IMAGE = 30_000, 4
-"""The most moved copies: in all, and of one image."""
+MOVES_AN_IMAGE = 4
+"""The most moved copies of one image."""
 
-BASIS_VALUES, BASIS_IMAGES = 100_000_000, 10_000
+BASIS_VALUES, BASIS_IMAGES = 200_000_000, 10_000
 """The most codes that are held whole, to find their principal subspace. The rest stream past."""
 
 DIMENSIONS = 8
@@ -31,8 +33,11 @@ DIMENSIONS = 8
 NEIGHBOUR_ROUNDS = 2
 """Times that neighbours are sought, each by the features that the last ones taught."""
 
-NOISE = 0.5
-"""Independent noise added to the changes, as a share of their variance. It keeps weights small."""
+TOGETHER = 256
+"""Codes that are taken into that subspace at once, so that its basis is read less often."""
+
+PLACE_NOISE, PLACE_POWER = 0.3, -0.15
+"""At places: the `noise`, and the power of its variance by which each feature is scaled."""
 
 
 def fit(layer: SlowFeatures, network: Network, lesson: Lesson) -> SlowFeatures:
@@ -43,17 +48,18 @@ def fit(layer: SlowFeatures, network: Network, lesson: Lesson) -> SlowFeatures:
         raise ValueError("expected at least 2 images to learn slow features from, got 1")
     most = min(REPLAYED, max(REPLAYED_PIXELS // prod(images.shape[:2]), LEAST_REPLAYED))
     rows = generator(run.seed, "replay").permutation(len(images))[:most]
-    threads = run.backend.threads
+    threads, at_once = run.backend.threads, max(run.backend.batch_values // size, 1)
 
     def codes(task: str, chosen: np.ndarray, then: Callable, moved: bool = False) -> np.ndarray:
         def work(batch: slice) -> np.ndarray:
             shown = images[chosen[batch]]
-            if moved:  # seeded image by image, because backends differ in their batches
-                seeds = [generator(run.seed, "eyes", i) for i in range(batch.start, batch.stop)]
-                shown = contrast.move_eyes(shown, layer.eye_movement, seeds)
-            return then(network.values(run.backend, shown, layer.inputs))
+            if moved:
+                shown = views.views_for(layer, shown, _generators(run.seed, batch))
+            parts = [shown[part] for part in slices(len(shown), at_once)]
+            return then(np.vstack([network.values(run.backend, x, layer.inputs) for x in parts]))
 
-        return np.concatenate(list(run.batches(task, len(chosen), size, work)))
+        together = size // max(TOGETHER // at_once, 1) or 1
+        return np.concatenate(list(run.batches(task, len(chosen), together, work)))
 
     held = rows[: min(BASIS_IMAGES, max(BASIS_VALUES // network.inputs_of(layer.name), 2))]
     sample = codes("slow layer: basis", held, lambda x: x)
@@ -68,9 +74,9 @@ def fit(layer: SlowFeatures, network: Network, lesson: Lesson) -> SlowFeatures:
 
     if len(rows) > len(held):
         x = np.concatenate([x, codes("slow layer: replay", rows[len(held) :], reduce)])
-    changes = NOISE * np.eye(x.shape[1]) / x.shape[1]
-    if layer.eye_movement:
-        again = np.arange(min(MOVES, MOVES_AN_IMAGE * len(rows))) % len(rows)
+    changes = layer.noise * np.eye(x.shape[1]) / x.shape[1]
+    if layer.eye_movement or layer.zoom or layer.mirror or layer.recolour:
+        again = np.arange(min(layer.views, MOVES_AN_IMAGE * len(rows))) % len(rows)
         moved = codes("slow layer: eye movements", rows[again], reduce, moved=True)
         changes += _scatter(lambda part: moved[part] - x[again[part]], len(again), threads)
         del moved
@@ -84,7 +90,35 @@ def fit(layer: SlowFeatures, network: Network, lesson: Lesson) -> SlowFeatures:
     for _ in range(NEIGHBOUR_ROUNDS if count else 0):
         features = normalize(_product(x, weights.T.astype(np.float32), threads))
         weights = solution(changes + _between_neighbours(x, features, count, threads))
-    weights = _product(weights, basis.T.astype(float), threads)
+    return _with_weights(layer, _product(weights, basis.T.astype(float), threads), mean)
+
+
+def fit_places(layer: SlowPlaces, network: Network, lesson: Lesson) -> SlowPlaces:
+    """Solve for the features of a place that change least when its image gets other colours."""
+    run, images = lesson.run, lesson.glance
+
+    def pairs(batch: slice) -> np.ndarray:
+        other = views.recoloured(images[batch], layer.recolour, _generators(run.seed, batch))
+        x, y = (network.values(run.backend, each, layer.inputs) for each in (images[batch], other))
+        return np.stack([x, y])[:, x.any(axis=1)]
+
+    size, threads = network.cost(images.shape[1:]), run.backend.threads
+    x, y = np.hstack(list(run.batches(f"{layer.name} layer", len(images), size, pairs)))
+    expect(len(x), "images that make the what layer fire", "only silent ones")
+    mean, noise = x.mean(axis=0, dtype=float), PLACE_NOISE * np.eye(x.shape[1]) / x.shape[1]
+    covariance = _scatter(lambda part: x[part] - mean, len(x), threads)
+    changes = noise + _scatter(lambda part: y[part] - x[part], len(x), threads)
+    weights = slowness.solve(covariance, changes, layer.features)
+    variances = np.vecdot(weights @ covariance, weights)[:, None]
+    return _with_weights(layer, weights * (variances + 1e-3) ** PLACE_POWER, mean)
+
+
+def _generators(seed: int, batch: slice) -> views.Generators:
+    """One for each image, because backends differ in their batches."""
+    return [generator(seed, "eyes", i) for i in range(batch.start, batch.stop)]
+
+
+def _with_weights(layer: Any, weights: np.ndarray, mean: np.ndarray) -> Any:
     weights *= np.sign((weights**3).sum(axis=1, keepdims=True))  # so rounding swaps no ON and OFF
     return replace(layer, weights=weights, rest=(weights * mean).sum(axis=1))
 

@@ -58,6 +58,10 @@ def _fit(layer: Layer, network: Network, lesson: Lesson) -> Layer:
             return retinotopic.fit(layer, network, lesson)
         case sensors.WholeImage():
             return replace(layer, size=prod(lesson.inputs.shape))
+        case sensors.WhitenedWindows():
+            return layer.adapted_to(lesson.glance)
+        case layers.SlowPlaces():
+            return slow.fit_places(layer, network, lesson)
         case layers.Competition():
             return competition.fit(layer, network, lesson)
         case layers.PlaceCells():
@@ -79,6 +83,8 @@ def _stream(
             return retinotopic.stream(layer, network, lesson, images)
         case sensors.WholeImage():
             return _fit(layer, network, lesson)
+        case sensors.WhitenedWindows() if not layer.trained:
+            return _fit(layer, network, lesson)
         case layers.Competition():
             return competition.stream(layer, network, lesson, joined(sources), len(images))
         case layers.PlaceCells():
@@ -86,10 +92,10 @@ def _stream(
         case layers.KohonenMap():
             with lesson.run.progress("", sheet.stream_length(layer), "", shown=False) as bar:
                 return sheet.stream(layer, network, lesson, sources, None, bar)[0]
-        case layers.SlowFeatures() if not layer.trained:
+        case layers.SlowFeatures() | layers.SlowPlaces() if not layer.trained:
             raise ValueError(
                 "expected fit before partial_fit, since slow features are learned from a whole "
-                "set; to start from a stream, set slow_features=None"
+                "set; to start from a stream, set slow_features=None and second_stage=None"
             )
     return layer if layer.trained else _checked(layer.learn(not_silent(joined(sources))), network)
 

@@ -57,6 +57,10 @@ class Layer(Value):
     """Whether its output is a race in a cycle's second phase, and not values in the first."""
     unit_length = False
     """Whether its output has the length 1, or 0."""
+    on_and_off = False
+    """Whether its output is ON cells and then as many OFF cells."""
+    reads_places = False
+    """Whether it goes through the places of its source's grid, once the eye has finished."""
     needs_unit_length = False
     """Whether its input must have the length 1, which a relay then sees to."""
     reads_values = True

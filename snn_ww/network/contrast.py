@@ -1,20 +1,25 @@
-"""The divergent model's retina: ON and OFF cells, broad position cells, and eye movements."""
+"""The divergent model's retina: ON and OFF cells, and broad position cells."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numba import njit
 from scipy.fft import dct
-from scipy.ndimage import affine_transform
 
 from snn_ww.network import retina
+from snn_ww.support.values import expect
 
 FLAT = 0.003
 """A window with less contrast than this, as the root mean square of its pixels, is silent."""
 
 HALF_CONTRAST = 0.01
 """The contrast at which the position cells answer with half their strength."""
+
+USUAL = 2 * HALF_CONTRAST
+"""A learned filter gives the median window this contrast."""
+
+NOISE = 0.05
+"""A learned filter adds this share of the mean variance to that of each direction."""
 
 KNEE = 0.6
 """Whitening raises no spatial frequency beyond this share of the highest that pixels can show."""
@@ -28,9 +33,6 @@ TUNING_WIDTH = 0.45
 WEAKEST = 1e-4
 """A position cell with a lower value stays silent."""
 
-DRIFT, FLICKER = 0.5, 0.3
-"""Spread of an eye movement's shift, in pixels, and of the logarithm of its change in gamma."""
-
 
 def glimpse(images: np.ndarray, window: int, whitening: float) -> retina.Fixations:
     """Each window less its mean, with spatial frequency f weighted by f ** whitening.
@@ -39,10 +41,28 @@ def glimpse(images: np.ndarray, window: int, whitening: float) -> retina.Fixatio
     Each channel is filtered by itself, and all share that length.
     """
     seen = retina.fixate(images, window)
-    cells = np.empty((len(seen.windows), 2 * seen.windows.shape[1]), np.float32)
-    weights = _filter(window, whitening, seen.windows.shape[1] // window**2)
-    contrast = _rectify(seen.windows, weights, seen.contrast, seen.starts, cells)
+    return filtered(seen, _filter(window, whitening, seen.windows.shape[1] // window**2))
+
+
+def filtered(seen: retina.Fixations, weights: np.ndarray) -> retina.Fixations:
+    """Each row times the `weights`, as ON cells and then OFF cells of unit length."""
+    cells = np.empty((len(seen.windows), 2 * len(weights)), np.float32)
+    contrast = _rectify(seen.windows, weights.astype(np.float32), seen.contrast, seen.starts, cells)
     return seen._replace(windows=cells, contrast=contrast)
+
+
+def learned_filter(images: np.ndarray, window: int) -> np.ndarray:
+    """Weights that take away a window's mean and whiten the rest, each value at its own pixel."""
+    seen = retina.fixate(images, window, "edge")
+    x = seen.windows[::7] * seen.contrast[::7, None].astype(float)  # neighbours tell the same
+    x = x @ (centring := np.eye(x.shape[1]) - 1 / x.shape[1])
+    x = x[np.vecdot(x, x) > FLAT**2 * x.shape[1]]
+    expect(len(x), "images with something in them", "only blank ones")
+    variances, directions = np.linalg.eigh(x.T @ x)
+    weights = (
+        centring @ (directions * (variances + NOISE * variances.mean()) ** -0.5) @ directions.T
+    )
+    return weights * USUAL / np.median(np.sqrt(((x @ weights) ** 2).mean(axis=1)))
 
 
 def position_values(seen: retina.Fixations, grid: int, framed: bool) -> np.ndarray:
@@ -59,28 +79,6 @@ def position_values(seen: retina.Fixations, grid: int, framed: bool) -> np.ndarr
     spacings = (positions * grid / (2 * EXTENT)).astype(np.float32)[..., None] - centres
     along = np.exp(np.maximum(spacings**2 * (-0.5 / TUNING_WIDTH**2), -20))
     return _crossed(along, strength)
-
-
-def move_eyes(
-    images: np.ndarray,
-    size: float,
-    rngs: list[np.random.Generator],
-    drift: float = DRIFT,
-    flicker: float = FLICKER,
-) -> np.ndarray:
-    """Each image after a random small turn, shear, stretch, shift and change of light."""
-    spread = np.array([1.2 * size, size, 0.8 * size, 0.8 * size, flicker, drift, drift])
-    turn, shear, height, width, light, *shift = np.array([r.normal(0, spread) for r in rngs]).T
-    cos, sin, centre = np.cos(turn), np.sin(turn), (np.array(images.shape[1:3]) - 1) / 2
-    matrices = np.array([[np.exp(height) * cos, sin], [shear - sin, np.exp(width) * cos]])
-    moved = np.empty_like(images)
-    for i, matrix in enumerate(matrices.transpose(2, 0, 1)):
-        offset = centre - matrix @ centre + (shift[0][i], shift[1][i])
-        for channel in np.ndindex(images.shape[3:]):
-            plane: Any = (i, ..., *channel)
-            moved[plane] = affine_transform(images[plane], matrix, offset, order=1, mode="nearest")
-    gamma = np.exp(light).astype(np.float32)
-    return np.clip(moved, 0, 1) ** gamma.reshape(-1, *[1] * (images.ndim - 1))
 
 
 @cache

@@ -24,6 +24,8 @@ class Timing(NamedTuple):
     per_image: bool
     cycle: int
     """Cycles after its fixation's, or after the first cycle that follows an image's fixations."""
+    places: range = range(0)
+    """In a further stage, the cycles after an image's fixations that stand in for fixations."""
 
 
 class Network(Value):
@@ -108,8 +110,9 @@ class Network(Value):
         return [layer for layer in self if name in layer.inputs]
 
     def inputs_of(self, name: str) -> int:
-        """The number of a layer's input cells."""
-        return sum(map(self.width, self[name].inputs))
+        """The number of a layer's input cells; for a scan of places, of those at one place."""
+        places = len(self.timing(name).places) if self[name].reads_places else 1
+        return sum(map(self.width, self[name].inputs)) // places
 
     def width(self, name: str) -> int:
         """The number of a layer's output cells. Before training it may be too low."""
@@ -120,13 +123,18 @@ class Network(Value):
         """The side of the largest window, whose fixations include all others; 0 if none scans."""
         return max((layer.size for layer in self if isinstance(layer, Windows)), default=0)
 
+    def rows(self, name: str, shape: Sequence[int]) -> int:
+        """The most times that a layer answers for one input of this shape."""
+        timing = self.timing(name)
+        return 1 if timing.per_image else len(timing.places) or prod(shape[:2])
+
     def cost(self, shape: Sequence[int]) -> int:
         """Roughly the memory that one input of this shape takes, in a backend's `batch_values`."""
-        scanning = [self.width(n) for n in self._read if not self.timing(n).per_image]
+        scanning = [n for n in self._read if not self.timing(n).per_image]
         if self.clocked:
             return max(prod(shape), *(self.width(layer.name) // 32 for layer in self))
         if scanning:
-            return prod(shape[:2]) * max(max(scanning) // 25, 1)
+            return max(self.rows(n, shape) * max(self.width(n) // 25, 1) for n in scanning)
         return max(prod(shape), *(self.width(layer.name) for layer in self)) // 8 + 1
 
     def check(self, lengths: dict[str, int]) -> None:
@@ -235,7 +243,7 @@ class Network(Value):
             pass  # its sources' spikes always reach it as they come
         elif layer.reads_values and not is_sensor:
             layer = self._relayed(layer)
-        elif layer.inputs:
+        elif layer.inputs and not layer.reads_places:
             scans = not self.timing(layer.inputs[0]).per_image
             expect(scans, "an input that works at each fixation", "one that works once an image")
         for other in self:
@@ -245,13 +253,22 @@ class Network(Value):
             expect(layer.name != other.name, "a name of its own", "that of an earlier layer")
             expect(joins or not {layer.name, layer.label} & taken, "a name of its own", other)
 
+        named[layer.name], vars(self)["_timing"][layer.name] = layer, self._timed(layer)
+        vars(self)["layers"] += (layer,)
+
+    def _timed(self, layer: Layer) -> Timing:
         sources = list(map(self.timing, layer.inputs))
+        if layer.reads_places:
+            # Cells that hold their input cannot listen while they fire, so every other cycle rests.
+            first, count = sources[0].cycle + 1, self[layer.inputs[0]].grid ** 2
+            return Timing(False, 0, range(first, first + 2 * count - 1, 2))
         per_image = layer.per_image or any(source.per_image for source in sources)
         # The last fixation is the cycle before the first that follows the fixations.
-        ends = [source.cycle - (per_image and not source.per_image) for source in sources]
-        cycle = 0 if is_sensor else max(ends) + layer.delay
-        named[layer.name], vars(self)["_timing"][layer.name] = layer, Timing(per_image, cycle)
-        vars(self)["layers"] += (layer,)
+        ends = [s.cycle + (s.places.stop - 1) * (per_image and not s.per_image) for s in sources]
+        cycle = 0 if isinstance(layer, Sensor) else max(ends) + layer.delay
+        return Timing(
+            per_image, cycle, sources[0].places if sources and not per_image else range(0)
+        )
 
     def _grows(self, name: str) -> bool:
         """Whether a layer is a map that grows, or has a cell for each of such a map's."""

@@ -33,13 +33,20 @@ RETINOTOPIC = "centre_surround", "what_gain", "inhibition", "place_extent", "dri
 SCANNING = (
     *("threshold", "what_windows", "what_rate", "where_learning", "where_samples", "place_cells"),
     *("saccades", "margin", "whitening", "object_frame", "neighbours", "growth"),
+    *("push_pull", "second_stage", "second_threshold", "views", "slow_noise"),
 )
 """The keywords that a retinotopic network has no use for."""
+
+VIEWS = "zoom", "mirror", "recolour"
+"""The keywords that set the fields of their names in either kind of slow layer."""
 
 DYNAMICS = {"neurons": "neuron", "rules": "rule", "delays": "delay_range"}
 """The keywords that name layers, and the field of those layers that each sets."""
 
-BESIDE_THE_NETWORK = ("image_shape", "preprocess", "channels", "voters", "labelling", "false_alarm")
+BESIDE_THE_NETWORK = (
+    *("image_shape", "preprocess", "channels", "photo_side"),
+    *("voters", "labelling", "false_alarm"),
+)
 """With the simulation's, the keywords that apply to a network of the user's own as well."""
 
 
@@ -87,7 +94,9 @@ class Keywords(Simulation):
         """Refuse the Poisson coding for a network with a layer that has no such form."""
         for layer in network if self.coding == "poisson" else ():
             if not layer.has_poisson_form:
-                margin = " with a margin" if isinstance(layer, layers.Competition) else ""
+                margin = (
+                    " with a margin or push_pull" if isinstance(layer, layers.Competition) else ""
+                )
                 raise ValueError(
                     f"coding must be 'latency' for the layer {layer.name!r}, since a "
                     f"{type(layer).__name__}{margin} has no Poisson form, got 'poisson'"
@@ -127,6 +136,7 @@ class EncoderKeywords(Keywords):
     image_shape: tuple[bounds.ImageSide, bounds.ImageSide] | None = None
     preprocess: bounds.PreprocessingMode = "auto"
     channels: bounds.Channels | None = None
+    photo_side: bounds.ImageSide | None = None
     window: PerBranch[bounds.WindowSide] = sensors.Windows.size
     what_units: PerBranch[bounds.WhatCells] = layers.Competition.cells
     threshold: bounds.Threshold = layers.Competition.threshold
@@ -138,11 +148,19 @@ class EncoderKeywords(Keywords):
     saccades: bounds.Saccades | None = None
     place_grid: PerBranch[bounds.Grid] | None = None
     margin: bounds.Margin = 0.2
-    whitening: bounds.Whitening = sensors.ContrastWindows.whitening
+    whitening: bounds.Whitening | Literal["learned"] = sensors.ContrastWindows.whitening
+    push_pull: Flag = False
     object_frame: Flag = True
+    second_stage: bounds.Stage | None = None
+    second_threshold: bounds.Threshold = 0.1
     slow_features: bounds.Features | None = None
     eye_movement: bounds.EyeMovement = layers.SlowFeatures.eye_movement
     neighbours: bounds.Neighbours = layers.SlowFeatures.neighbours
+    views: bounds.Views = layers.SlowFeatures.views
+    slow_noise: bounds.SlowNoise = layers.SlowFeatures.noise
+    zoom: bounds.Zoom = 0.0
+    mirror: Flag = False
+    recolour: bounds.Recolour = 0.0
     stride: PerBranch[bounds.Stride] | None = None
     centre_surround: tuple[leaky.Strength, leaky.Strength] = (
         leaky.Retina.centre,
@@ -174,7 +192,8 @@ class EncoderKeywords(Keywords):
         """
         if (own := self.network) is not None:
             return sum(own.width(each.name) for each in own if isinstance(each, layers.GridPool))
-        return sum(cells * max(grid, 1) ** 2 for _, cells, grid in self.branches)
+        grids = [*self.branches, *[self.second_stage or (0, 0, 0)] * len(self.branches)]
+        return sum(cells * max(grid, 1) ** 2 for _, cells, grid in grids)
 
     def make_network(self) -> Network:
         network = super().make_network()
@@ -198,10 +217,21 @@ class EncoderKeywords(Keywords):
         if self.stride is not None:
             scanning = [name for name in SCANNING if hasattr(self, name)]
             return super().unused() | dict.fromkeys(scanning, "in a retinotopic network")
-        idle = {"without slow_features": ("eye_movement", "neighbours") * (not self.slow_features)}
+        slow: tuple[str, ...] = (
+            "eye_movement",
+            "neighbours",
+            "views",
+            "slow_noise",
+            "zoom",
+            "mirror",
+        )
+        slow += ("recolour",) * (not self.second_stage)
+        idle = {"without slow_features": slow * (not self.slow_features)}
+        idle["without a second_stage"] = ("second_threshold",) * (not self.second_stage)
         idle["without a stride"] = RETINOTOPIC
         if self.place_grid is None:
-            idle["without a place_grid"] = "margin", "whitening", "object_frame", "slow_features"
+            stages = "push_pull", "object_frame", "second_stage", "slow_features"
+            idle["without a place_grid"] = "margin", "whitening", *stages
             if self.where_learning == "online":
                 idle["with where_learning='online'"] = ("where_samples",)
         else:
@@ -223,7 +253,8 @@ class EncoderKeywords(Keywords):
         ]
         if self.slow_features:
             settings = self.slow_features, self.eye_movement, self.neighbours
-            found.append(layers.SlowFeatures("slow", ends_of(found), *settings))
+            views: Any = self._views() | {"views": self.views, "noise": self.slow_noise}
+            found.append(layers.SlowFeatures("slow", ends_of(found), *settings, **views))
         return found
 
     def _retinotopic(self) -> list[Layer]:
@@ -240,11 +271,15 @@ class EncoderKeywords(Keywords):
             found.append(leaky.Columns(what, "retina", *settings, group="what"))
             found.append(leaky.Places(where, what, grid, self.place_extent, group="where"))
         views: Any = self.slow_features, self.eye_movement, self.drift, self.flicker
-        return [*found, leaky.SlowCells("slow", ends_of(found), *views)]
+        return [*found, leaky.SlowCells("slow", ends_of(found), *views, **self._views())]
+
+    def _views(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in VIEWS}
 
     def _branch(self, index: int, count: int, window: int, cells: int, grid: int) -> list[Layer]:
         """A sensor, a what layer and a where layer. Later branches end in their number."""
-        pixels, what, where = (f"{n}_{index}" if index else n for n in ("pixels", "what", "where"))
+        end = f"_{index}" if index else ""
+        pixels, what, where = (name + end for name in ("pixels", "what", "where"))
         features = layers.Competition(
             what, pixels, cells, self.threshold, steps=self.what_windows, rate=self.what_rate
         )
@@ -257,10 +292,29 @@ class EncoderKeywords(Keywords):
             ]
         if window < 2:
             raise ValueError("window must be at least 2 to show contrast with a place_grid, got 1")
+        eye: Layer
+        if self.whitening == "learned":
+            eye = sensors.WhitenedWindows(pixels, window, group="pixels")
+        else:
+            eye = sensors.ContrastWindows(pixels, window, self.whitening, group="pixels")
+        features = replace(features, margin=self.margin, push_pull=self.push_pull, group="what")
+        pool = layers.GridPool(where, what, grid, self.object_frame, count**-0.5, group="where")
+        return [eye, features, pool, *self._second_stage(end, features, pool)]
+
+    def _second_stage(
+        self, end: str, first: layers.Competition, pool: layers.GridPool
+    ) -> list[Layer]:
+        """A scan of a branch's places, slow features of each, and then what and where again."""
+        if self.second_stage is None:
+            return []
+        features, cells, grid = self.second_stage
+        scan, local, what, where = (name + end for name in ("scan", "local", "what2", "where2"))
+        sizes: dict[str, Any] = {"cells": cells, "threshold": self.second_threshold}
         return [
-            sensors.ContrastWindows(pixels, window, self.whitening, group="pixels"),
-            replace(features, margin=self.margin, group="what"),
-            layers.GridPool(where, what, grid, self.object_frame, count**-0.5, group="where"),
+            sensors.PlaceScan(scan, pool.name, group="scan"),
+            layers.SlowPlaces(local, scan, features, self.recolour, group="local"),
+            replace(first, name=what, inputs=local, group="what2", **sizes),
+            replace(pool, name=where, inputs=what, grid=grid, object_frame=False, group="where2"),
         ]
 
 
@@ -275,7 +329,7 @@ class MapKeywords(Keywords):
     stream_length: Positive | None = None
     growth: bounds.MapCells | None = None
     voters: Annotated[int, Field(ge=1, le=64)] = 1
-    labelling: Literal["frequency", "paper"] = "frequency"
+    labelling: Literal["frequency", "paper", "kernel"] = "frequency"
     false_alarm: Annotated[float, Field(ge=1e-4, le=0.99)] | None = None
 
     def unused(self) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """The built-in kinds of layer: what each holds, and what it asks of a backend."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, field, replace
 from functools import cached_property
 from math import isqrt, prod
 from typing import Annotated, Any
@@ -17,7 +17,16 @@ from snn_ww.network.weights import Growth, PlaceFields, Population
 from snn_ww.parameters import bounds
 from snn_ww.support.values import Count, Flag, Positive, array, expect
 
-__all__ = ["Competition", "GridPool", "KohonenMap", "Linear", "PlaceCells", "Relay", "SlowFeatures"]
+__all__ = [
+    "Competition",
+    "GridPool",
+    "KohonenMap",
+    "Linear",
+    "PlaceCells",
+    "Relay",
+    "SlowFeatures",
+    "SlowPlaces",
+]
 
 
 class Competing(Layer):
@@ -54,6 +63,8 @@ class Competition(Competing):
     rate : its first and last learning rate.
     weights : as (cells, inputs), once it is trained.
     seen : the inputs that it has learned from so far.
+    push_pull : for an input of ON and OFF cells. While the layer answers, each input cell inhibits
+        as much as its opposite excites. The best possible cosine is then 0.71.
     """
 
     cells: bounds.WhatCells = 190
@@ -62,16 +73,29 @@ class Competition(Competing):
     steps: bounds.LearningSteps = 100_000
     rate: bounds.Rates = (0.1, 0.01)
     seen: Count = 0
+    push_pull: Flag = field(default=False, kw_only=True)
 
     needs_unit_length = True
 
     @property
     def has_poisson_form(self) -> bool:  # type: ignore[override]
-        return self.margin is None
+        return self.margin is None and not self.push_pull
+
+    @cached_property
+    def plastic(self) -> Population:
+        """Its cells with their excitatory synapses alone, as they are while they learn."""
+        return Population(self.name, self.weights, (1, self.cells), self.threshold)
 
     @cached_property
     def population(self) -> Population:
-        return Population(self.name, self.weights, (1, self.cells), self.threshold)
+        if not self.push_pull:
+            return self.plastic
+        opposite = np.roll(self.weights, self.weights.shape[-1] // 2, axis=-1)
+        return replace(self.plastic, weights=self.weights - opposite)
+
+    def check_sources(self, sources: Sequence[Layer]) -> None:
+        fits = not self.push_pull or (len(sources) == 1 and sources[0].on_and_off)
+        expect(fits, "one input of ON and OFF cells for push_pull", list(sources))
 
     def width(self, inputs: int) -> int:
         return self.cells
@@ -297,7 +321,7 @@ class Linear(Layer):
     weights: np.ndarray = array("features", "inputs")
     rest: np.ndarray = array("features")
 
-    per_image = unit_length = True
+    per_image = unit_length = on_and_off = True
 
     def width(self, inputs: int) -> int:
         return 2 * len(self.weights)
@@ -314,14 +338,55 @@ class SlowFeatures(Linear):
     features : how many to learn. A small training set may allow only fewer.
     eye_movement : about the spread of the turn (radians), shear and stretch between two views.
     neighbours : the nearest images that count as further views.
+    views : the most views that it learns from. An image gives at most four.
+    noise : taken to be added to each change, as a share of its variance. It keeps weights small.
+    zoom : the largest share of each side that a view cuts off.
+    mirror : whether half of the views are mirror images.
+    recolour : the spread of the change of hue between views, in radians. Their saturation varies
+        in proportion, and so does the share of them that are grey.
     """
 
     features: bounds.Features = 160
     eye_movement: bounds.EyeMovement = 0.1
     neighbours: bounds.Neighbours = 8
+    _: KW_ONLY
+    views: bounds.Views = 30_000
+    noise: bounds.SlowNoise = 0.5
+    zoom: bounds.Zoom = 0.0
+    mirror: Flag = False
+    recolour: bounds.Recolour = 0.0
 
     def width(self, inputs: int) -> int:
         return 2 * (len(self.weights) or self.features)
+
+
+class SlowPlaces(Linear):
+    """A `Linear` layer that learns what varies much between places and little with their colour.
+
+    It answers at each place of a `PlaceScan`, with the same weights.
+
+    Parameters
+    ----------
+    inputs : one `PlaceScan`.
+    features : how many to learn. There are at most as many as input cells.
+    recolour : as in `SlowFeatures`.
+    """
+
+    features: bounds.Features = 64
+    recolour: bounds.Recolour = 0.8
+
+    per_image = False
+
+    def width(self, inputs: int) -> int:
+        return 2 * min(self.features, inputs)
+
+    def check(self, lengths: dict[str, int]) -> None:
+        super().check(lengths | {"features": self.width(lengths["inputs"]) // 2})
+
+    def check_sources(self, sources: Sequence[Layer]) -> None:
+        expect(
+            len(sources) == 1 and sources[0].reads_places, "one input, a PlaceScan", list(sources)
+        )
 
 
 class Relay(Layer):

@@ -14,7 +14,7 @@ from scipy.spatial.distance import cdist
 
 from snn_ww.equations.cell import cell_of
 from snn_ww.equations.models import Neuron, Rule
-from snn_ww.network import contrast
+from snn_ww.network import views
 from snn_ww.network.activity import Activity, Backend, Request
 from snn_ww.network.base import Cells, Layer, Names
 from snn_ww.network.columns import STEP, Connections, Wiring, all_to_all, by_channel, windows
@@ -25,7 +25,7 @@ from snn_ww.network.weights import Population
 from snn_ww.parameters import bounds
 from snn_ww.support import limits
 from snn_ww.support.seeds import generator
-from snn_ww.support.values import Count, Positive, array, expect
+from snn_ww.support.values import Count, Flag, Positive, array, expect
 
 __all__ = ["Columns", "Places", "Retina", "SlowCells", "SpikingMap"]
 
@@ -351,12 +351,13 @@ class SlowCells(Leaky):
     lateral : the synapses among the features, which follow the products of their counts.
     eligibility : each synapse's trace of its recent changes.
     seen : the pairs of views so far.
+    zoom, mirror, recolour : further changes between views, as in `layers.SlowFeatures`.
     """
 
     features: bounds.Features = 64
     eye_movement: bounds.EyeMovement = 0.1
-    drift: bounds.Drift = contrast.DRIFT
-    flicker: bounds.Flicker = contrast.FLICKER
+    drift: bounds.Drift = views.DRIFT
+    flicker: bounds.Flicker = views.FLICKER
     rate: Annotated[float, Field(ge=1, le=200)] = 47.0
     steps: Positive = 90_000
     tau: TimeConstant = 0.1
@@ -367,6 +368,9 @@ class SlowCells(Leaky):
     lateral: np.ndarray = array("features", "features", kw_only=True)
     eligibility: np.ndarray | None = array("features", "inputs", default=None, kw_only=True)
     seen: Count = 0
+    zoom: bounds.Zoom = field(default=0.0, kw_only=True)
+    mirror: Flag = field(default=False, kw_only=True)
+    recolour: bounds.Recolour = field(default=0.0, kw_only=True)
 
     @property
     def output_shape(self) -> tuple[int, ...]:

@@ -1,6 +1,6 @@
 """The steps before the network: fixation windows, and positions in the object frame."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -26,8 +26,8 @@ class Fixations(NamedTuple):
         return (image * self.shape[0] + self.pixels[:, 0]) * self.shape[1] + self.pixels[:, 1]
 
 
-def fixate(images: np.ndarray, window: int) -> Fixations:
-    """Every window of float32 images, at stride 1 with zero padding.
+def fixate(images: np.ndarray, window: int, padding: Any = "constant") -> Fixations:
+    """Every window of float32 images, at stride 1, padded with zeros or with the "edge".
 
     The images are (n, height, width), or have a last axis of channels, which a window keeps last.
     """
@@ -38,8 +38,8 @@ def fixate(images: np.ndarray, window: int) -> Fixations:
             f"an image's windows hold at most {limits.WINDOW_VALUES:,} pixels, got "
             f"{values:,} for {height} x {width} with window={window}"
         )
-    padded = np.zeros((count, height + window - 1, width + window - 1, channels), np.float32)
-    padded[:, window // 2 :, window // 2 :][:, :height, :width] = images
+    border = window // 2, (window - 1) // 2
+    padded = np.ascontiguousarray(np.pad(images, ((0, 0), border, border, (0, 0)), padding), "f4")
     most = count * height * width
     windows = np.empty((most, window * window * channels), np.float32)
     pixels = np.empty((most, 2), np.int32)

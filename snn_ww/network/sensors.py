@@ -1,9 +1,9 @@
 """Sensors: how an input becomes the values of cells. They work outside the spiking network."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from math import prod
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field
@@ -11,11 +11,21 @@ from pydantic import Field
 from snn_ww.network import contrast, retina
 from snn_ww.network.activity import Activity, Backend, Request
 from snn_ww.network.base import Cells, Layer, Names
+from snn_ww.network.layers import GridPool
 from snn_ww.network.scanning import ScanPath
 from snn_ww.parameters.bounds import Channels, Whitening, WindowSide
-from snn_ww.support.values import Count, expect
+from snn_ww.support.values import Count, array, expect
 
-__all__ = ["ContrastWindows", "Patches", "ScanPath", "Vectors", "WholeImage", "Windows"]
+__all__ = [
+    "ContrastWindows",
+    "Patches",
+    "PlaceScan",
+    "ScanPath",
+    "Vectors",
+    "WhitenedWindows",
+    "WholeImage",
+    "Windows",
+]
 
 
 class Sensor(Layer):
@@ -89,11 +99,76 @@ class ContrastWindows(Windows):
     size: Annotated[WindowSide, Field(ge=2)] = 5
     whitening: Whitening = 1.0
 
+    on_and_off = True
+
     def width(self, inputs: int) -> int:
         return 2 * self.size**2 * self.channels
 
     def fixate(self, images: np.ndarray) -> retina.Fixations:
         return contrast.glimpse(images, self.size, self.whitening)
+
+
+class WhitenedWindows(Windows):
+    """Windows less their mean, whitened by the covariance of the training images' windows.
+
+    A row holds ON cells and then OFF cells, and a flat grey window is silent. All channels share
+    one mean, so colour is kept. The image is padded with the pixels at its edge.
+
+    Parameters
+    ----------
+    size : the side of a window, in pixels.
+    weights : from a window's pixels to their whitened values, once it is trained.
+    """
+
+    size: Annotated[WindowSide, Field(ge=2)] = 4
+    weights: np.ndarray = array("pixels", "pixels", kw_only=True)
+
+    on_and_off = True
+
+    def width(self, inputs: int) -> int:
+        return 2 * self.size**2 * self.channels
+
+    def check(self, lengths: dict[str, int]) -> None:
+        super().check(lengths | {"pixels": self.width(0) // 2})
+
+    def adapted_to(self, images: np.ndarray) -> Self:
+        """This sensor with the whitening of these preprocessed images."""
+        return replace(self, weights=contrast.learned_filter(images, self.size))
+
+    def fixate(self, images: np.ndarray) -> retina.Fixations:
+        return contrast.filtered(retina.fixate(images, self.size, "edge"), self.weights)
+
+
+class PlaceScan(Sensor):
+    """The input of a second stage: it goes through the places of a grid once the eye has finished.
+
+    Each place is a fixation, at which one cell for each what cell fires the value that its place
+    cell there had. A row is scaled to unit length.
+
+    Parameters
+    ----------
+    inputs : one `GridPool`.
+    """
+
+    inputs: Names = ()
+
+    unit_length = reads_places = True
+    has_poisson_form = False
+
+    def check_sources(self, sources: Sequence[Layer]) -> None:
+        fits = len(sources) == 1 and isinstance(sources[0], GridPool)
+        expect(fits, "one input, a GridPool", list(sources))
+
+    def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
+        images, grid = len(sources[0].values), sources[0].layer.grid
+        rows = sources[0].values.reshape(images * grid**2, -1)
+        lengths = np.sqrt(np.vecdot(rows, rows))
+        rows = rows / np.maximum(lengths, 1e-30)[:, None]
+        places = np.tile(np.argwhere(np.ones((grid, grid))), (images, 1))
+        starts, strength = grid**2 * np.arange(images + 1), contrast.USUAL * grid * lengths
+        return Activity(
+            rows, fixations=retina.Fixations(rows, places, starts, strength, (grid,) * 2)
+        )
 
 
 class Patches(Sensor):

@@ -1,9 +1,9 @@
 """The bounds that an estimator's keyword and the field of a layer share."""
 
 from math import prod
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from snn_ww.support import limits
 from snn_ww.support.values import Positive
@@ -16,6 +16,12 @@ def _not_too_many(shape: tuple[int, int]) -> tuple[int, int]:
     if prod(shape) > limits.SHEET_CELLS:
         raise ValueError(f"have at most {limits.SHEET_CELLS:,} cells")
     return shape
+
+
+def _three(sizes: Any) -> Any:
+    if not isinstance(sizes, tuple) or len(sizes) != 3:
+        raise ValueError("be three numbers: features, what cells and grid")
+    return sizes
 
 
 Rate = Annotated[float, Field(ge=1e-6, le=1)]
@@ -45,9 +51,14 @@ Saccades = Annotated[int, Field(ge=1, le=1_000_000)]
 Grid = Annotated[int, Field(ge=1, le=16)]
 
 Features = Annotated[int, Field(ge=1, le=1000)]
+Stage = Annotated[tuple[Features, WhatCells, Grid], BeforeValidator(_three)]
 EyeMovement = Annotated[float, Field(ge=0, le=0.5)]
 Drift = Annotated[float, Field(ge=0.01, le=10)]
 Flicker = Annotated[float, Field(ge=0, le=2)]
+Zoom = Annotated[float, Field(ge=0, le=0.9)]
+Recolour = Annotated[float, Field(ge=0, le=2)]
+Views = Annotated[int, Field(ge=1, le=200_000)]
+SlowNoise = Annotated[float, Field(ge=1e-4, le=100)]
 Neighbours = Annotated[int, Field(ge=0, le=100)]
 
 MapShape = Annotated[tuple[Positive, Positive], AfterValidator(_not_too_many)]

@@ -104,7 +104,7 @@ class Electrode:
         steps = {False: backend.cycle_steps, True: backend.readout_steps(self.model.network_)}
         return 2 * pixels + sum(
             backend.expected_spikes(group.layer, group.cells, steps[group.per_image])
-            * (1 if group.per_image else pixels)
+            * self.model.network_.rows(group.pacemaker, self.images.shape[1:])
             for group in self.groups
             if group.label in layers
         )

@@ -201,7 +201,8 @@ def _what_layers(electrode: Electrode) -> list[str]:
     sources = [network[name] for layer in own for name in layer.inputs]
     for choice in (own, sources, network):
         what = [each for each in choice if isinstance(each, layers.Competition)]
-        if labels := {each.label for each in what if not network.timing(each.name).per_image}:
+        timings = {each.label: network.timing(each.name) for each in what}
+        if labels := [label for label, t in timings.items() if not (t.per_image or t.places)]:
             return sorted(labels)
     return []
 

@@ -48,7 +48,7 @@ def features_of(network: Network) -> dict[str, np.ndarray]:
             signed = (weights[:, ::2] - weights[:, 1::2]).reshape(-1, channels)
             signed = (signed @ leaky.opponents(channels)).reshape(len(weights), -1)
             found[layer.name] = 0.5 + _peaked(signed) / 2
-        elif isinstance(eye, sensors.ContrastWindows):
+        elif isinstance(eye, sensors.Windows) and eye.on_and_off:
             found[layer.name], channels = 0.5 + _peaked(leaky.opposed(weights)) / 2, eye.channels
         elif isinstance(eye, sensors.Windows):
             found[layer.name], channels = _peaked(weights), eye.channels

@@ -11,7 +11,14 @@ from matplotlib.text import Text
 from snn_ww.plots import canvas, fitting, style
 from snn_ww.recording import Recording
 
-COLOURS = {"what": "BLUE", "where": "GREEN", "pool": "PURPLE", "slow": "PURPLE", "map": "ORANGE"}
+COLOURS = {
+    "what": "BLUE",
+    "where": "GREEN",
+    "pool": "PURPLE",
+    "slow": "PURPLE",
+    "local": "PURPLE",
+    "map": "ORANGE",
+}
 """Each layer's colour in the palette. Other layers are slate, and inhibition is red."""
 
 NARROW = 40
@@ -157,7 +164,11 @@ def _height(layer: str, size: int) -> float:
 
 
 def _colour(layer: str) -> str:
-    name = "RED" if layer.endswith("_inhibition") else COLOURS.get(layer.split("_")[0], "SLATE")
+    name = (
+        "RED"
+        if layer.endswith("_inhibition")
+        else COLOURS.get(layer.split("_")[0].removesuffix("2"), "SLATE")
+    )
     return style.palette()[name]
 
 

@@ -23,7 +23,7 @@ class Answers(NamedTuple):
     votes: sparse.csr_array
     """Sparse, as (inputs, cells). A row sums to 1, or to 0 for a silent or unknown input."""
     novelty: np.ndarray
-    """The distance to the winner, as (inputs,), or NaN unless links or `false_alarm` needed it."""
+    """The distance to the winner, as (inputs,), or NaN unless voters or `false_alarm` needed it."""
 
 
 class Readout(Value):
@@ -46,6 +46,13 @@ class Readout(Value):
     def spreads(self) -> bool:
         """Whether the labels that the map has, or else those that it will get, follow its links."""
         return self.labels.votes is not None if self.labels else self.links is not None
+
+    @property
+    def voters(self) -> int:
+        """The number of cells that share an input's vote, or 0 if it is the winner's alone."""
+        if self.labels and self.labels.ballots:
+            return self.labels.ballots.voters
+        return self.links.voters if self.links and self.spreads else 0
 
     def check(self, lengths: dict[str, int]) -> None:
         super().check(lengths)
@@ -79,14 +86,14 @@ class Readout(Value):
 
     def request(self, threshold: float = np.inf) -> Request:
         """What `answers` needs of the map's activity."""
-        if self.links and self.spreads:
-            return Request(matches=self.links.voters + 1)
+        if self.voters:
+            return Request(matches=self.voters + 1)
         return Request(winners=True, matches=int(threshold < np.inf))
 
     def answers(self, activity: Activity, threshold: float = np.inf) -> Answers:
         """The votes in a map's activity. An input more novel than `threshold` gets none."""
         cells, distances = activity.matches
-        if not self.spreads:
+        if not self.voters:
             cells = activity.winners[:, None]
             distances = distances if distances.size else np.full(cells.shape, np.nan)
         known = np.where(distances[:, :1] > threshold, -1, cells)

@@ -7,9 +7,11 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
+from sklearn.preprocessing import normalize
 
 from snn_ww.data import is_labelled
 from snn_ww.network.weights import Population
+from snn_ww.readout.kernel import Ballots
 from snn_ww.readout.links import Links
 from snn_ww.support.values import Count, Value, array
 
@@ -38,6 +40,7 @@ class CellLabels(Value):
     votes : the votes before they spread along links, in that shape, or None if they do not spread.
     recruits : the number of cells, at the end of the map, that have joined since it was labelled.
     before_links : whether links were learned after these labels, which then cannot answer.
+    ballots : the labels' own votes, if the shares come from kernel regression.
     """
 
     classes: np.ndarray = array("classes", types="iU")
@@ -45,6 +48,7 @@ class CellLabels(Value):
     votes: np.ndarray | None = array("cells", "classes", default=None)  # before they spread
     recruits: Count = 0  # the last cells, which have joined the map since it was labelled
     before_links: bool = False  # links were learned later, and there are no votes to spread
+    ballots: Ballots | None = None
 
     @classmethod
     def from_distances(
@@ -131,6 +135,25 @@ class CellLabels(Value):
             shares[kept] = old[kept]
         return cls(classes, shares, votes + new)
 
+    @classmethod
+    def regressed(
+        cls, codes: np.ndarray, ballots: Ballots, earlier: "CellLabels | None" = None
+    ) -> "CellLabels":
+        """Name all cells together by kernel regression, from these ballots and any earlier ones.
+
+        Parameters
+        ----------
+        codes : the cells' weights, as (cells, inputs).
+        ballots : from `snn_ww.readout.kernel.Ballots.cast`.
+        earlier : labels that were regressed too, or None.
+        """
+        classes = ballots.labels
+        if earlier and earlier.ballots:
+            ballots, classes = ballots.after(earlier.ballots), np.append(earlier.classes, classes)
+        if not len(ballots.labels):
+            raise ValueError(ALL_SILENT)
+        return cls(classes := np.unique(classes), ballots.shares(codes, classes), ballots=ballots)
+
     def with_winners(self, winners: np.ndarray, labels: np.ndarray) -> "CellLabels":
         """These labels after a vote by each label at its winner. The other cells keep theirs.
 
@@ -150,7 +173,7 @@ class CellLabels(Value):
     def with_links(self, sheet: Population, links: Links) -> "CellLabels":
         """These labels after their votes have spread along new links, if they have kept votes."""
         if self.votes is None:
-            return replace(self, before_links=True)
+            return replace(self, before_links=not self.ballots)
         return CellLabels(self.classes, links.spread(sheet, self.votes), self.votes)
 
     def with_recruits(self, parents: np.ndarray) -> "CellLabels":
@@ -183,7 +206,10 @@ class CellLabels(Value):
         `votes` has the shape (inputs, cells), as in `Answers`, and the result (inputs, classes).
         """
         voted = np.diff(votes.indptr)[:, None] > 0
-        return np.where(voted, votes @ self.shares, 1 / len(self.classes))
+        shares = votes @ self.shares
+        if self.ballots:
+            shares = normalize(np.maximum(shares, 0), "l1")
+        return np.where(voted, shares, 1 / len(self.classes))
 
     def _classes_or_none(self, index: np.ndarray) -> np.ndarray:
         return np.append(self.classes, "" if self.classes.dtype.kind == "U" else -1)[index]

@@ -94,6 +94,7 @@ def _latency(
     groups = groups_of(network, "latency")
     for layer in network:
         own = {group.cells.role: group for group in groups if group.layer is layer}
+        is_given = isinstance(layer, Sensor) and not layer.reads_places
         replayed = {
             role: replay(
                 population_name(layer.name, role),
@@ -104,22 +105,20 @@ def _latency(
                 scales=_scales(layer, done[layer.name]),
             )
             for role, group in own.items()
-            if role == "position" or isinstance(layer, Sensor)
+            if role == "position" or is_given
         }
         objects += replayed.values()
-        if isinstance(layer, Sensor):
+        if is_given:
             built[layer.name] = Built(replayed.get("cells"), [])
             continue
         source, *others = (built[name] for name in layer.inputs)
         if others:
             source = holding.merged(f"{layer.name}_source", [source, *others])
             objects += source.objects
-        per_image, cycle = network.timing(layer.name)
-        steps = timeline.readout_steps if per_image else timeline.fixation_steps
         context = Context(
             source,
             coding.phase_steps,
-            steps // coding.cycle_steps + cycle,
+            timeline.turns(layer.name) // coding.cycle_steps + network.timing(layer.name).cycle,
             membranes.get(layer.name),
             replayed.get("position"),
         )
@@ -143,6 +142,8 @@ def _latency_layer(layer: Any, network: Network, context: Context, coding: Any) 
         banks, cycles = coding.banks(layer.fields), context.cycles
         where = build_where(source, context.position, banks, cycles, layer.name, context.membrane)
         return Built(where.pool, [*where.objects, norms.places(where, banks)])
+    if layer.reads_places:
+        return holding.place_scan(layer.name, network.width(layer.name), context)
     if not isinstance(layer, layers.Competing):
         built = holding.build(layer, context)
         if context.membrane and not _has_equations(built, context.membrane):

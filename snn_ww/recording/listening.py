@@ -91,7 +91,7 @@ class PoissonCounts(Listener):
         expect(
             not request.matches,
             "a model that answers by its winner in the Poisson coding",
-            "one with links or a false_alarm, which need a second run without inhibition",
+            "one with several voters or a false_alarm, which need a second run without inhibition",
         )
         for name, (before, rows, steps) in self.earlier.items():
             now = self._spikes(name, steps * np.arange(rows + 1), steps)

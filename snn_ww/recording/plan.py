@@ -66,7 +66,8 @@ def check_size(
     for group in groups:
         once = group.per_image
         if group.label in layers:
-            cost[once] += backend.expected_spikes(group.layer, group.cells, steps[once])
+            turns = len(network.timing(group.pacemaker).places) or 1
+            cost[once] += turns * backend.expected_spikes(group.layer, group.cells, steps[once])
         if group.label in probed and not group.first:
             cost[once] += steps[once] * len(probed[group.label])
             widest = max(widest, (network.clocked or not once) * sizes(groups)[group.label])

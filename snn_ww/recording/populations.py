@@ -24,9 +24,12 @@ class Group(NamedTuple):
     first: int
     """Its first cell's index among all with that label."""
     per_image: bool
+    """Whether it fires after an image's fixations: once, or in a further stage at each place."""
     phase: int
     """When it fires, in phases of the latency circuit after its fixation or the last fixation."""
     listeners: list[Layer]
+    pacemaker: str
+    """The layer in whose turns it fires: its own, or for position cells the what layer."""
     """The layers that hear its layer's spikes."""
 
     @property
@@ -57,13 +60,17 @@ def groups_of(network: Network, coding: str) -> list[Group]:
     groups: list[Group] = []
     taken: Counter[str] = Counter()
     for layer in network:
-        per_image, cycle = network.timing(layer.name)
+        cycle = network.timing(layer.name).cycle
         listeners = [other for other in network.listeners(layer.name) if other.hears_spikes(coding)]
         for cells in layer.populations(network.inputs_of(layer.name), coding):
             if listeners or not cells.at_arrival:
-                label, once = population_name(layer.label, cells.role), not cells.per_fixation
-                when = per_image and once, 2 * cycle + cells.phase
-                groups.append(Group(layer, cells, label, taken[label], *when, listeners))
+                label = population_name(layer.label, cells.role)
+                turns = network.timing(
+                    pace := layer.inputs[0] if cells.per_fixation else layer.name
+                )
+                own = cycle - turns.places.stop * cells.per_fixation
+                when = turns.per_image or bool(turns.places), 2 * own + cells.phase
+                groups.append(Group(layer, cells, label, taken[label], *when, listeners, pace))
                 taken[label] += cells.size
     return groups
 

@@ -48,11 +48,20 @@ class Timeline:
         paused = np.repeat(self.image_steps[:-1] - cycle * starts[:-1], np.diff(starts))
         return paused + cycle * np.arange(starts[-1])
 
+    def turns(self, name: str) -> np.ndarray:
+        """The steps at which a layer's turns begin: fixations, places of a grid, or read-outs."""
+        per_image, _, places = self.network.timing(name)
+        if places:
+            return (
+                self.readout_steps[:, None] + self.backend.cycle_steps * np.array(places)
+            ).ravel()
+        return self.readout_steps if per_image else self.fixation_steps
+
     def onsets(self, group: Group, done: dict[str, Activity]) -> np.ndarray:
         """For each row of a population's spikes, the step from which their times count."""
         delay = group.phase * self.backend.phase_steps
         if group.per_image:
-            return self.readout_steps + delay
+            return self.turns(group.pacemaker) + delay
         own = done[group.layer.name].fixations or done[group.layer.inputs[0]].fixations
         assert own is not None
         if isinstance(self.fixations, Gaze):

@@ -27,6 +27,13 @@ ADDED_IN_4 = {
     "delay_range",
     "learned_weights",
     "channels",
+    "push_pull",
+    "ballots",
+    "views",
+    "noise",
+    "zoom",
+    "mirror",
+    "recolour",
 }
 """The fields that a file of version 3 lacks. Their defaults are what such a model did."""
 

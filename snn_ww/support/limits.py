@@ -6,7 +6,10 @@ IMAGE_SIDE = 512
 SHEET_CELLS = 40_000
 """Cells in one population: a map of 200 x 200."""
 
-PLACE_CELLS = 50_000
+KERNEL_CELLS = 12_100
+"""Cells of a map that kernel regression names: 110 x 110, which takes up to 4 GB."""
+
+PLACE_CELLS = 100_000
 """Place cells on the grids of a divergent or a retinotopic encoder."""
 
 WEIGHTS = 250_000_000

@@ -11,6 +11,7 @@ from snn_ww.data.labels import labelled_rows
 from snn_ww.evaluation import validation_split
 from snn_ww.job import versions
 from snn_ww.sweep.plan import Sweep
+from snn_ww.sweep.trial import FORM
 
 
 def sweep_data(sweep: Sweep) -> Dataset:
@@ -30,16 +31,16 @@ def sweep_data(sweep: Sweep) -> Dataset:
             )
     train, test = data.train_images, data.test_images
     if not isinstance(train, np.ndarray) or not isinstance(test, np.ndarray):
-        mode, channels = _shared(sweep, "preprocess", "auto"), _shared(sweep, "channels", None)
-        preprocessing = Preprocessing.learn(train, sweep.image_shape, mode, channels)
+        form = (_shared(sweep, name) for name in FORM)
+        preprocessing = Preprocessing.learn(train, sweep.image_shape, *form)
         train, test = preprocessing.apply(train), preprocessing.apply(test)
     return replace(data, train_images=np.asarray(train), test_images=np.asarray(test))
 
 
-def _shared(sweep: Sweep, name: str, default: Any) -> Any:
+def _shared(sweep: Sweep, name: str) -> Any:
     """A setting of every trial. Files are decoded once, so the trials have to agree."""
     trials = [trial for search in sweep.searches.values() for trial in search]
-    first, *others = (trial.settings.get(name, default) for trial in trials)
+    first, *others = (trial.form[name] for trial in trials)
     if differing := [value for value in others if value != first]:
         raise ValueError(
             f"expected one {name} for the files in {sweep.data}, got {first!r} and "

@@ -15,6 +15,7 @@ from snn_ww.data.labels import labelled_rows
 from snn_ww.estimators import SpikingSOM, WhatWhereSOM
 from snn_ww.evaluation import label_draws
 from snn_ww.job import LABELS
+from snn_ww.parameters.presets import PRESETS
 from snn_ww.parameters.simulation import INTACT
 from snn_ww.readout.labels import accuracy
 from snn_ww.support.checks import require_choice
@@ -32,6 +33,9 @@ BASELINES = {
     "autoencoder": ("networks", "SparseAutoencoder"),
     "cnn": ("networks", "ConvNet"),
 }
+
+FORM: Settings = {"preprocess": "auto", "channels": None, "photo_side": None}
+"""The settings that `Preprocessing.learn` takes after the shape, with their defaults."""
 
 PROTOCOL: Settings = {
     "encoder": WHAT_WHERE,
@@ -69,7 +73,7 @@ class Trial:
         """The trial with those of the settings that apply to its encoder."""
         encoder = settings.get("encoder", WHAT_WHERE)
         require_choice("encoder", encoder, [WHAT_WHERE, *BASELINES])
-        own = [*PROTOCOL, "image_shape", "preprocess", "channels"]
+        own = [*PROTOCOL, "image_shape", *FORM]
         own += parameters_of(WhatWhereSOM if encoder == WHAT_WHERE else SpikingSOM)
         return cls({k: v for k, v in settings.items() if k in own or k.startswith(f"{encoder}.")})
 
@@ -77,15 +81,15 @@ class Trial:
         return self.settings.get(name, PROTOCOL.get(name))
 
     @property
-    def preprocess(self) -> Any:
+    def form(self) -> Settings:
         """How images are prepared, for a baseline as for the model."""
-        return self.settings.get("preprocess", "auto")
+        given = FORM | PRESETS.get(str(self["preset"]), {}) | self.settings
+        return {name: given[name] for name in FORM}
 
     @cached_property
     def key(self) -> str:
         """Names the computation. It covers the defaults too, which another version may change."""
-        content: list[Any] = [{name: self[name] for name in (*PROTOCOL, "image_shape", "channels")}]
-        content.append(self.preprocess)
+        content: list[Any] = [{name: self[name] for name in (*PROTOCOL, "image_shape")}, self.form]
         try:
             content += [vars(part) for part in self._parts() if part]
         except ValueError:
@@ -125,9 +129,7 @@ class Trial:
         (encoder, model), measures = self._parts(), {}
         images, labels, shown = self._share(data)
         if encoder:
-            preprocessing = Preprocessing.learn(
-                images, self["image_shape"], self.preprocess, self["channels"]
-            )
+            preprocessing = Preprocessing.learn(images, self["image_shape"], *self.form.values())
             images, examples, tests = map(
                 preprocessing.apply, (images, shown.train_images, shown.test_images)
             )

@@ -1,20 +1,25 @@
 """The divergent model: its stages agree on all backends, and it works wherever `paper` does."""
 
-from dataclasses import replace
-from types import SimpleNamespace
-
 import brian2 as b2
 import numpy as np
 import pytest
-from circuits import SPIKES, SPIKING, assert_same_recordings, backend, changed, small_digits
+from circuits import (
+    SPIKES,
+    SPIKING,
+    assert_same_recordings,
+    backend,
+    changed,
+    gather,
+    small_digits,
+    stage_inputs,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import subspace_angles
 
 from snn_ww import WhatWhereEncoder, WhatWhereSOM, export, load, plots, slowness
 from snn_ww.compare import compare
-from snn_ww.network import contrast, layers
-from snn_ww.network.activity import Activity
+from snn_ww.network import layers, views
 from snn_ww.report import write_report
 
 TINY = {
@@ -45,23 +50,6 @@ def images(sample):
     shown[0, 10:14, 10:14] = sample.test_images[0, 6:22:4, 6:22:4]
     shown[2, :3, :3] = [[0, 255, 90], [255, 200, 0], [40, 0, 0]]
     return shown
-
-
-def stage_inputs(seed):
-    rng = np.random.default_rng(seed)
-    x = rng.random((12, 8), np.float32) * (rng.random((12, 8)) < 0.6)
-    x /= np.linalg.norm(x, axis=1, keepdims=True) + np.float32(1e-9)
-    what = layers.Competition("what", "pixels", 7, 0.3, weights=rng.random((7, 8)) ** 3)
-    position = (rng.random((12, 4)) * (rng.random((12, 4)) < 0.7)).astype(np.float32)
-    return what, x, position, np.array([0, 5, 5, 12])
-
-
-def gather(simulator, what, x, position, starts, margin, length):
-    """The codes of a 2 x 2 grid pool whose what layer hears `x`."""
-    fixations = SimpleNamespace(starts=starts)
-    heard = Activity(heard=x, fixations=fixations, layer=replace(what, margin=margin))
-    pool = layers.GridPool("where", "what", grid=2, length=length)
-    return simulator.gather(pool, heard, position).values
 
 
 @given(st.integers(0, 10_000), st.floats(0.01, 1), st.sampled_from([1e-3, 2.5e-4]))
@@ -170,7 +158,7 @@ def test_the_local_rule_approaches_the_batch_solution():
 
 def test_slow_features_change_less_with_the_eye_than_their_input(sample, model):
     shown = sample.test_images[:200] / np.float32(255)
-    moved = contrast.move_eyes(shown, 0.1, [np.random.default_rng(i) for i in range(200)])
+    moved = views.move_eyes(shown, 0.1, [np.random.default_rng(i) for i in range(200)])
 
     def change(names):
         a, b = (model.network_.values(backend("event"), x, names) for x in (shown, moved))
@@ -241,7 +229,7 @@ def test_the_map_is_sized_to_the_set(sample):
         ({"place_grid": None, "slow_features": None}, "need a place_grid"),
         ({"window": (3, 5, 7)}, "as many branches"),
         ({"window": (1, 3)}, "at least 2"),
-        ({"what_units": 5000, "place_grid": 9}, "at most 50,000"),
+        ({"what_units": 5000, "place_grid": 9}, "at most 100,000"),
     ],
 )
 def test_impossible_designs_are_refused(sample, changes, message):

@@ -10,7 +10,7 @@ from scipy.ndimage import zoom
 from snn_ww import WeightHistory, WhatWhereEncoder, WhatWhereSOM, export, load, plots
 from snn_ww.compare import compare
 from snn_ww.learning import hebbian, retinotopic
-from snn_ww.network import Network, contrast, leaky, preset
+from snn_ww.network import Network, leaky, preset, views
 from snn_ww.plasticity import learning_cycle
 from snn_ww.plots.comparison import comparison
 from snn_ww.report import write_report
@@ -78,7 +78,7 @@ def test_what_cells_come_to_fit_their_windows_better(train, test):
 def test_slow_cells_change_less_with_the_eye_than_their_input(model, test):
     layer, images = model.network_["slow"], model.preprocessing_.apply(test[0])
     rngs = [np.random.default_rng(seed) for seed in range(len(images))]
-    moved = contrast.move_eyes(images, layer.eye_movement, rngs, layer.drift, layer.flicker)
+    moved = views.move_eyes(images, layer.eye_movement, rngs, layer.drift, layer.flicker)
 
     def change(*names):
         a, b = (model.network_.values(model.start_run().backend, x, names) for x in (images, moved))
@@ -242,7 +242,7 @@ def test_a_retina_refuses_images_of_another_shape(model, train):
         ({"backend": "rate", "mismatch": 0.1}, "needs a spiking backend"),
         ({"what_units": (6, 5000), "stride": 1}, "'what_1' may have at most 500,000 cells"),
         ({"window": 63}, "at most 500,000 inputs to its columns"),
-        ({"what_units": 300, "place_grid": 16}, "'where' may have at most 50,000 cells"),
+        ({"what_units": 400, "place_grid": 16}, "'where' may have at most 100,000 cells"),
     ],
 )
 def test_what_cannot_work_is_refused_before_anything_learns(train, monkeypatch, changes, message):

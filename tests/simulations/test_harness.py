@@ -82,6 +82,10 @@ def test_the_manual_s_example_runs(tmp_path, monkeypatch):
     [
         ("accuracy", "+-"),
         ("brian2_learning", "learned on brian2"),
+        ("colour/accuracy", "linear,where2 + where + map"),
+        ("colour/cortex", "cost,spikes"),
+        ("colour/labelling", "divergent,kernel"),
+        ("colour/photographs", "divergent, grey"),
         ("continual", "plain Kohonen map"),
         ("divergent/ablation", "not spread"),
         ("divergent/labels", "suggested"),

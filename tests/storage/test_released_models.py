@@ -79,12 +79,16 @@ def test_a_version_3_model(answers, sample, name):
     assert model.has_learned(sample.train_images[[0, 4000]]).tolist() == [True, False]
 
 
-@pytest.mark.parametrize("name", ["equations", "scanning"])
+@pytest.mark.parametrize("name", ["equations", "scanning", "colour"])
 def test_a_version_4_model(name):
-    """Both are in colour. One has neurons, rules, delays and a lesion; the other a scan path."""
+    """All are in colour. They have neurons, rules and a lesion; a scan path; a second stage."""
     model = load(FIXTURES / f"version-4-{name}.npz")
     with np.load(FIXTURES / "version-4-answers.npz") as file:
         images, expected = file["images"], file[name]
+        if name == "colour":
+            np.testing.assert_allclose(
+                model.predict_proba(images), file["colour_shares"], atol=1e-4
+            )
     np.testing.assert_allclose(model.transform(images), expected, atol=1e-5)
-    seen = model.network_.last.seen
-    assert model.partial_fit(images).network_.last.seen == seen + len(images)
+    seen, heard = model.network_.last.seen, expected.any(axis=1).sum()
+    assert heard >= 9 and model.partial_fit(images).network_.last.seen == seen + heard

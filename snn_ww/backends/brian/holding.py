@@ -251,6 +251,29 @@ def _relay(layer: layers.Relay, context: Context) -> Built:
     return Built(cells, objects)
 
 
+def place_scan(name: str, count: int, context: Context) -> Built:
+    """Cells whose synapses hold the place cells' values, and pass them on one place at a time."""
+    built = holding_cells(name, count, context, "drive : 1", [], 1.0)
+    source, cycle = context.source.cells, 2 * context.steps * built.cells.clock.dt
+    place, feature = np.divmod(own := np.arange(len(source)), count)
+    turn = np.full(context.cycles.max() + 2, -1.0)
+    turn[context.cycles - 1] = turn[context.cycles] = np.resize(
+        np.unique(place), len(context.cycles)
+    )
+    model = f"held : 1\ndrive_post = held ** 2 * int(i // {count} == turn(t)) : 1 (summed)"
+    inputs = connect_pairs(
+        source,
+        built.cells,
+        (own, feature),
+        f"held = {VALUE}",
+        f"{name}_inputs",
+        model=model,
+        namespace={"turn": table(f"{name}_turns", turn, cycle)},
+    )
+    inputs.run_regularly("held *= int(turn(t) >= 0)", dt=cycle, name=f"{name}_forget")
+    return built._replace(objects=[*built.objects, inputs])
+
+
 def merged(name: str, sources: list[Built]) -> Built:
     """One group that fires, within the same step, with the cells of several layers."""
     count, clock = sum(len(source.cells) for source in sources), sources[0].cells.clock

@@ -3,6 +3,9 @@
 import numpy as np
 from numba import njit
 
+DENSE_PLACES = 36
+"""On a finer grid, so few position cells fire at a fixation that it pays to skip the others."""
+
 
 @njit(cache=True, nogil=True, fastmath=True)
 def ideal_charges(
@@ -36,5 +39,18 @@ def ideal_charges(
                 closes = min((one - np.int32(top).view(np.float32)) * per_slope + wait, end)
                 for j in range(len(row)):
                     row[j] = max(closes - (one - row[j]) * per_slope, zero)
-            charges[image] += np.dot(position[first:last].T, leads)[:, :cells]
+            if position.shape[1] <= DENSE_PLACES:
+                charges[image] += np.dot(position[first:last].T, leads)[:, :cells]
+            else:
+                _add_where_tuned(position[first:last], leads, charges[image])
     return charges
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _add_where_tuned(position: np.ndarray, leads: np.ndarray, charges: np.ndarray) -> None:
+    for n in range(len(leads)):
+        for place in range(len(charges)):
+            tuning = position[n, place]
+            if tuning > 0:
+                for j in range(charges.shape[1]):
+                    charges[place, j] += tuning * leads[n, j]

@@ -104,7 +104,10 @@ class Engine:
             )
             charges = np.stack([position[a:b].T @ leads[a:b] for a, b in pairwise(starts)])
         else:
-            charges = ideal_charges(x, race.drive32, cells, position, starts, race.ramp, lag)
+            if race.mirrored:  # the same sums, from half as many products
+                x = np.subtract(*np.hsplit(x, 2))
+            drive = race.drive32[: x.shape[1]]
+            charges = ideal_charges(x, drive, cells, position, starts, race.ramp, lag)
         code = normalised(charges.reshape(len(charges), -1), length)
         return to_spikes(code / soft_peaks(code), race.steps)
 

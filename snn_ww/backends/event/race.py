@@ -81,6 +81,8 @@ def first_spikes(
                 potentials[row, j] += bias32[j]
         for row in range(len(block)):
             winners[row], bars[row] = leader(potentials, row, SLACK * (squares[row] + longest))
+            if winners[row] >= len(bias):  # the padding leads if all cosines are negative
+                winners[row] = -1
         for row in range(len(block)):
             bests[row] = _exact(drive, bias, max(winners[row], 0), block, row)
         for row in range(len(block)):
