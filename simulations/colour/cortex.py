@@ -1,7 +1,7 @@
 """The colour model under the rules of `cortex`: leaky cells, 100 ms an image, and local learning.
 
-It has the colour model's windows, what cells, views and labelling. A retinotopic network has a fixed retina and
-no scan of places, so there is one stage.
+It has the colour model's windows, what cells, views and labelling. A retinotopic network has a
+fixed retina and no scan of places, so there is one stage.
 """
 
 from dataclasses import replace
