@@ -55,7 +55,6 @@ def step_by_step(wiring, inputs, images, steps, variation):
     intact = 1.0, 1.0, True, np.ones((images, columns, steps), int), None
     pace, strength, alive, lags, current = variation or intact
     delays = np.zeros(wiring.weights.shape, int) if wiring.delays is None else wiring.delays
-    threshold = np.where(alive, 1, np.inf)
     x = np.zeros((images, steps, max(sources.max(), inputs.cell.max(initial=0)) + 2))
     x[inputs.cycle, inputs.time, inputs.cell] = 1
     voltage = np.zeros((images, steps, columns, cells))
@@ -65,13 +64,13 @@ def step_by_step(wiring, inputs, images, steps, variation):
             arriving = x[image, np.maximum(step - delays, 0), sources[:, None]] * (step >= delays)
             received = (arriving * wiring.weights).sum(axis=2) - due[step]
             received += 0 if current is None else current[step]
-            v = v * (1 - pace * STEP / wiring.tau) + strength * received
+            v = (v * (1 - pace * STEP / wiring.tau) + strength * received) * alive
             voltage[image, step] = v
-            for column in np.flatnonzero((v > threshold).any(axis=1)):
+            for column in np.flatnonzero((v > 1).any(axis=1)):
                 if wiring.inhibition and (lag := int(lags[image, column, step])):
                     due[step + lag, column] += wiring.inhibition
-            v = np.where(v > threshold, wiring.reset, v)
-    fired = voltage > threshold
+            v = np.where(v > 1, wiring.reset, v)
+    fired = voltage > 1
     return Firing(
         listed(fired.reshape(images, steps, -1)),
         listed(fired.any(axis=3) & bool(wiring.inhibition)),

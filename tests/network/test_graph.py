@@ -77,7 +77,7 @@ def test_every_layer_gets_its_inputs_as_values_in_one_cycle(data):
     assert Network(network.layers) == network
     for layer in (network[each.name] for each in found[2:]):
         [timing] = set(map(network.timing, layer.inputs))
-        assert network.timing(layer.name) == (timing.per_image, timing.cycle + layer.delay)
+        assert network.timing(layer.name) == timing._replace(cycle=timing.cycle + layer.delay)
         assert not any(network[name].competes for name in layer.inputs)
         assert not layer.needs_unit_length or network[layer.inputs[0]].unit_length
 
