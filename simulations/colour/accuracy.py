@@ -32,11 +32,12 @@ def main(bench: Bench, keep: Path | None = None) -> None:
         points = [("linear", name, "all labels", 100 * score) for name, score in scores.items()]
         train, test = (linear.matches, train_labels), (tested, test_labels[tests])
         points += [("map", *point) for point in map_scores(model, train, test, budgets)]
-        for row in pooled(points)[0]:
-            print(f"  {row['series']}, {row['x']}: {row['mean']}", flush=True)
         return iter(points)
 
-    bench.write_table(pooled(point for seed in range(bench.seeds) for point in measure(seed))[0])
+    points: list = []
+    for seed in range(bench.seeds):  # each takes long, so the table is written after every one
+        points += measure(seed)
+        bench.write_table(pooled(points)[0])
 
 
 if __name__ == "__main__":
