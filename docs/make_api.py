@@ -28,6 +28,8 @@ PUBLIC: dict[str, tuple[str, ...]] = {
     ".readout": ("Readout",),
     ".readout.kernel": ("Ballots",),
     ".data": (),
+    ".data.senses": ("SignalForm",),
+    ".estimators.stream": ("Stream", "TimedAnswers"),
     ".recording": ("Recording",),
     ".export": ("write", "write_nir", "to_neo"),
     ".plasticity": ("learning_cycle", "LearningCycle", "pairing_window"),
@@ -63,6 +65,7 @@ layer also has the members of [`Layer`](#layer)."""
 PLUMBING = {"check_coding", "refuse_unused", "rescheduled", "unused"}
 PLUMBING |= {"check_layer", "check_showing", "refuse_idle", "column_cells"}
 PLUMBING |= {"model", "program", "events", "batch", "check_strings", "acts_without_post"}
+PLUMBING |= {"sensed", "rate_of", "power"}
 """Members that only the package's own modules call."""
 
 STARS = {griffe.ParameterKind.var_positional: "*", griffe.ParameterKind.var_keyword: "**"}

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import _checkout  # noqa: F401
 import typer
-from benchmarks import commands, constructions, cortex, jobs, kernels, maps, operations
+from benchmarks import commands, constructions, cortex, jobs, kernels, maps, operations, senses
 from benchmarks.timing import Setup
 
 from snn_ww.support.files import write_csv
@@ -23,6 +23,7 @@ PARTS = {
     "cortex": cortex.rows,
     "neurons": cortex.neuron_rows,
     "cortex_training": jobs.cortex_rows,
+    "senses": senses.rows,
     "commands": commands.rows,
     "constructions": constructions.rows,
 }

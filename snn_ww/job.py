@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from snn_ww.data import Dataset, load_dataset
+from snn_ww.data.datasets import sense_at
 from snn_ww.data.labels import class_counts, labelled_rows
 from snn_ww.estimators import WhatWhereSOM
+from snn_ww.parameters.presets import USUAL
 from snn_ww.readout.labels import accuracy
 from snn_ww.support.files import PathLike
 from snn_ww.support.seeds import generator
@@ -59,7 +61,7 @@ class Result:
 
 def plan_job(
     data: PathLike = "sample",
-    preset: str = "paper",
+    preset: str | None = None,
     labels: int | None = None,
     label_file: PathLike | None = None,
     **parameters: Any,
@@ -69,8 +71,10 @@ def plan_job(
     `labels` is the number of training images whose label is used: by default 600, or all that
     have one if they are fewer. Every class gets at least one. Labels that could give no result,
     such as those of a single class, are refused. `data` and `label_file` are as for `load_dataset`.
+    The preset is by default "paper" for images, and "events", "speech" or "trains" for signals.
     """
     start = perf_counter()
+    preset = USUAL[sense_at(data)] if preset is None else preset
     model = WhatWhereSOM.from_preset(preset, **parameters)
     model.check_training()
     dataset = load_dataset(data, label_file, model.image_shape)

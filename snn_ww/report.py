@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 
 from snn_ww import plots
 from snn_ww.data import Images, as_labels, is_labelled
+from snn_ww.data.signals.content import NOUNS
 from snn_ww.network import retina, sensors
 from snn_ww.parameters.simulation import INTACT
 from snn_ww.plots import canvas
@@ -24,6 +25,7 @@ from snn_ww.plots.confusion import confusion_counts
 from snn_ww.plots.parts import WHERE_LAYERS, features_of, map_of, require_images
 from snn_ww.recording.populations import groups_of, sizes
 from snn_ww.support.files import PathLike, atomic, refuse_existing
+from snn_ww.support.sensed import sense_of
 
 MAP_PIXELS, MAP_IMAGES = 2_400_000, 3000
 """The map's pictures are chosen from at most this many pixels, and this many images."""
@@ -33,6 +35,13 @@ RASTER_SECONDS = 400
 
 RASTER_SIZES = {"event": (3, 20_000), "brian2": (1, 800), "brian2-runtime": (1, 800)}
 """The most images, and the most fixations, to record on each backend."""
+
+SHOWN = {
+    "events": " Above are the events in each time bin, ON in red and OFF in blue.",
+    "sound": " Above are the cochleagrams, in which frequency runs up and time to the right.",
+    "trains": " Above are the spike counts, with a row for each cell and time to the right.",
+}
+"""What the pictures above a raster are, unless they are images."""
 
 PAGE_SETTINGS: tuple[Any, ...] = ("figure.figsize", "font.size", "savefig.transparent")
 """The Matplotlib settings that stay at their defaults, because the pictures are for a web page."""
@@ -95,6 +104,7 @@ def write_report(
         metrics=metrics,
         parameters=metrics.get("parameters") or model.get_params(),
         model=model,
+        noun=NOUNS[sense_of(images)],
         cells={
             name: size
             for name, size in sizes(groups_of(network, "latency")).items()
@@ -127,13 +137,14 @@ def _rasters(model: Any, images: Images) -> list[Picture]:
     shown, window = model.preprocessing_.apply(images[:count]), model.network_.window
     most = min(most, round(RASTER_SECONDS / (spiking.start_run().backend.cycle_steps * model.dt)))
     fitting = np.count_nonzero(retina.fixate(shown, window).starts[1:] <= most) if window else count
-    if not fitting:
+    if not fitting and sense_of(shown) == "images":
         side = max(isqrt(most) - window + 1, 1)
         top, left = (max((length - side) // 2, 0) for length in shown.shape[1:3])
         centre = np.zeros_like(shown[0])
         centre[top : top + side, left : left + side] = 1
         shown = shown * centre
         source += f" To keep it short, only the image's central {side} x {side} pixels were shown."
+    source += SHOWN.get(sense_of(shown), "")
     recording = spiking.record(shown[: max(fitting, 1)])
     pictures = [_picture("Spikes of every layer", source, plots.raster(recording))]
     if "what" in recording.lags and len(what := recording["what"]):
@@ -158,7 +169,7 @@ def _map(model: Any, images: Images) -> Picture:
     rows = np.linspace(0, len(images) - 1, count).astype(int)
     intact = _intact(model)
     caption = (
-        f"Each cell shows the nearest of {count:,} test images, "
+        f"Each cell shows the nearest of {count:,} test {NOUNS[sense_of(images)]}, "
         f"encoded on the event backend with the {intact.coding} coding."
     )
     return _picture("The map", caption, plots.labelled_map(intact, images[rows]))

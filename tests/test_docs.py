@@ -76,6 +76,12 @@ def test_the_examples_with_few_labels_classify(run_page, page):
     assert model.score(data.test_images[known], data.test_labels[known]) > 0.95
 
 
+def test_the_page_on_senses_classifies_trials_and_streams_them(run_page):
+    names = run_page("docs/senses.md")
+    assert names["model"].score(names["trials"][80:], names["labels"][80:]) == 1
+    assert [names[key].classes.tolist() for key in ("answers", "last")] == [[0], [1]]
+
+
 def test_every_parameter_is_documented():
     text = (ROOT / "docs/parameters.md").read_text("utf-8")
     assert [name for name in WhatWhereSOM().get_params() if f"`{name}`" not in text] == []

@@ -16,9 +16,15 @@ WINDOWS = 20
 image what a large one does."""
 
 
+def in_proportion(model, images):
+    """A retinotopic network has no windows, and limits its passes over a small set by itself."""
+    windows = {} if model.is_retinotopic() else {"what_windows": WINDOWS * len(images)}
+    return model.set_params(**windows)
+
+
 def learning(model, images, clock):
     """Operations, each with its number of images and its seconds."""
-    fresh = clone(model).set_params(what_windows=WINDOWS * len(images))
+    fresh = in_proportion(clone(model), images)
     yield "fit", len(images), clock(fresh.fit, images)
     yield "partial_fit", len(images), clock(lambda: deepcopy(model).partial_fit(images))
 
@@ -41,7 +47,7 @@ def storing(model):
 
 def trained(preset, images, labels):
     model = WhatWhereSOM.from_preset(preset, random_state=0, epochs=1)
-    return model.set_params(what_windows=WINDOWS * len(images)).fit(images, labels)
+    return in_proportion(model, images).fit(images, labels)
 
 
 def table(name, preset, backend, timings):
@@ -52,7 +58,7 @@ def table(name, preset, backend, timings):
 
 def rows(setup):
     for name, (images, labels) in untuned().items():
-        for preset in PRESETS:
+        for preset in (name for name in PRESETS if "sensor" not in PRESETS[name]):
             count = min(200_000 // images[0].size, len(images)) // (4 if preset == "poisson" else 1)
             model = trained(preset, images[:count], labels[:count])
             yield from table(name, preset, "event", storing(model))
@@ -72,10 +78,10 @@ def brian2_rows(setup):
     for preset in ("paper", "poisson", "divergent"):
         shrunk = {"what_windows": 2000, "map_shape": (10, 10), "epochs": 1, "random_state": 0}
         model = WhatWhereSOM.from_preset(preset, **shrunk).fit(digits[:100], labels[:100])
-        large = clone(model).fit(patches[:20], labels[:20])
+        on_patches = clone(model).fit(patches[:20], labels[:20])
         for backend in ("brian2", "brian2-runtime") if preset == "paper" else ("brian2",):
             own, write = copy(model).set_params(backend=backend), partial(table, small, preset)
             yield from write(backend, learning(own, digits[:4], once))
             yield from write(backend, reading(own, digits[:4], labels[:4], once))
-            seconds = once(copy(large).set_params(backend=backend).predict, patches[:1])
+            seconds = once(copy(on_patches).set_params(backend=backend).predict, patches[:1])
             yield from table(large, preset, backend, [("predict", 1, seconds)])

@@ -12,7 +12,7 @@ from snn_ww.network import Layer, Network
 from snn_ww.network.activity import QUIET, Activity, Request
 from snn_ww.network.base import Cells
 from snn_ww.network.columns import RESOLUTION, STEP, Wiring
-from snn_ww.network.leaky import Leaky, Retina
+from snn_ww.network.leaky import EventCells, Leaky, Retina
 from snn_ww.network.spikes import Spikes
 from snn_ww.network.weights import derived
 from snn_ww.parameters.simulation import Simulation
@@ -46,13 +46,19 @@ class Coding(SpikingBackend):
         self.steps = self.cycle_steps = round(settings.duration / STEP)
         self.batch_values = max(engine.batch_values * 100 // max(self.steps, 100), 1)
 
-    def sense(self, layer: Retina, images: np.ndarray, request: Request = QUIET) -> Activity:
+    def sense(
+        self, layer: Retina | EventCells, images: np.ndarray, request: Request = QUIET
+    ) -> Activity:
         """An image meets the same noise in any batch, since its pixels and its trial seed that."""
         seeds = np.array([crc32(image.tobytes()) for image in images], np.uint64)
         seeds ^= np.array((self.seed ^ self.model_seed) % 2**64, np.uint64)  # 0 in trial 0
-        chances, poisson = layer.rates(images) * np.float32(STEP), self.settings.coding == "poisson"
-        chances[:, list(self.treatment(layer.name).lesioned)] = 0
-        spikes = noise.trains(chances, self._keys(seeds, "trains"), self.steps, poisson)
+        if isinstance(layer, Retina):
+            chances, keys = layer.rates(images) * np.float32(STEP), self._keys(seeds, "trains")
+            spikes = noise.trains(chances, keys, self.steps, self.settings.coding == "poisson")
+        else:
+            spikes = layer.spikes(images, self.steps)
+        if lesioned := self.treatment(layer.name).lesioned:
+            spikes = spikes.take(~np.isin(spikes.cell, lesioned))
         return self._passed_on(layer, Activity(spikes={"cells": spikes}, seeds=seeds), request)
 
     def integrate(

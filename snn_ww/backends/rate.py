@@ -154,8 +154,13 @@ class RateModel:
             codes.append(np.sqrt(position[own].T @ _leads(population, what.heard[own], margin)))
         return Activity((layer.length * _unit(np.reshape(codes, (len(codes), -1)))).astype("f4"))
 
-    def sense(self, layer: leaky.Retina, images: np.ndarray, request: Request = QUIET) -> Activity:
-        return Activity(layer.rates(images) * np.float32(STEP))
+    def sense(
+        self, layer: leaky.Retina | leaky.EventCells, images: np.ndarray, request: Request = QUIET
+    ) -> Activity:
+        if isinstance(layer, leaky.Retina):
+            return Activity(layer.rates(images) * np.float32(STEP))
+        counts = layer.spikes(images, self.steps).counts(len(images), layer.width(0))
+        return Activity((counts / self.steps).astype(np.float32))
 
     def integrate(
         self, layer: leaky.Leaky, sources: Sequence[Activity], request: Request = QUIET

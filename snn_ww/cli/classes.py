@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from snn_ww.data import Dataset
+from snn_ww.data import Dataset, Images
 from snn_ww.data.labels import class_counts
+from snn_ww.data.signals.content import NOUNS
+from snn_ww.support.sensed import sense_of
 
 LISTED = 50
 """The most classes that a line lists."""
@@ -15,17 +17,17 @@ def describe_classes(data: Dataset) -> str:
     classes = "1 class" if n_classes == 1 else f"{n_classes:,} classes"
     lines = (
         f"{classes}, from {data.label_source}" if n_classes else "No labels were found",
-        _part("training", len(data.train_images), data.train_labels),
-        _part("test", len(data.test_images), data.test_labels),
+        _part("training", data.train_images, data.train_labels),
+        _part("test", data.test_images, data.test_labels),
     )
     return "\n".join(lines).encode(errors="replace").decode()  # a path need not be valid Unicode
 
 
-def _part(part: str, n_images: int, labels: np.ndarray | None) -> str:
+def _part(part: str, images: Images, labels: np.ndarray | None) -> str:
     counts = class_counts(labels)
     items = [f"{name!r} ({count:,})" for name, count in counts.items()]
     if len(items) > LISTED:
         items[LISTED:] = [f"{len(items) - LISTED:,} more classes"]
-    if unlabelled := n_images - sum(counts.values()):
+    if unlabelled := len(images) - sum(counts.values()):
         items.append(f"no label ({unlabelled:,})")
-    return f"{n_images:,} {part} images: {', '.join(items)}"
+    return f"{len(images):,} {part} {NOUNS[sense_of(images)]}: {', '.join(items)}"

@@ -16,6 +16,7 @@ from snn_ww.data.listing import find_part_folders
 from snn_ww.data.pictures import SUFFIXES
 from snn_ww.data.reader import existing, read_parts, read_path, with_labels
 from snn_ww.data.sampling import fair_order
+from snn_ww.data.signals.files import sense_of_file
 from snn_ww.estimators import WhatWhereSOM, load
 from snn_ww.support.checks import require
 from snn_ww.support.parallel import slices
@@ -80,17 +81,22 @@ def open_each(sources: Sequence[str], shape: Shape) -> Iterator[ImageSet]:
     for source in sources:
         if source not in NAMED:
             existing(source)
-    for are_pictures, group in groupby(sources, _is_picture):
-        if are_pictures:
+    for sense, group in groupby(sources, _sense_of_one):
+        if sense:
             yield read_images(list(group))
             continue
         for source in group:
             found = open_images(source, "test", shape, labelled=False)
-            if len(sources) > 1:
+            if len(sources) > 1 and found.names[0] != str(Path(source).expanduser()):
                 prefix = f"{Path(source)}/" if Path(source).is_dir() else f"{source}:"
                 found = replace(found, names=[prefix + name for name in found.names])
             yield found
 
 
-def _is_picture(source: str) -> bool:
-    return source.lower().endswith(SUFFIXES) and not Path(source).is_dir()
+def _sense_of_one(source: str) -> str | None:
+    """The sense of a file that holds one input. Any other source has none."""
+    if source in NAMED or (path := existing(source)).is_dir():
+        return None
+    if source.lower().endswith(SUFFIXES):
+        return "images"
+    return sense if (sense := sense_of_file(path)) != "trains" else None

@@ -6,12 +6,13 @@ from typing import Annotated
 from typer import Option, echo
 
 from snn_ww.cli import options
+from snn_ww.parameters.presets import USUAL
 from snn_ww.support.files import refuse_existing
 
 
 def run(
     data: options.Data = "sample",
-    preset: options.Preset = "paper",
+    preset: options.Preset = None,
     backend: options.Backend = None,
     labels: Annotated[
         int | None,
@@ -32,7 +33,9 @@ def run(
     from snn_ww.cli.classes import describe_classes
     from snn_ww.cli.outputs import claimed, folder_for, resumable
     from snn_ww.cli.results import RunFolder
+    from snn_ww.data.signals.content import NOUNS
     from snn_ww.job import plan_job
+    from snn_ww.support.sensed import sense_of
 
     given = options.parameters(settings, backend=backend, random_state=seed, verbose=not quiet)
     job = plan_job(data, preset, labels, label_file, **given)
@@ -41,11 +44,12 @@ def run(
         echo(describe_classes(job.data))
         with resumable(folder):
             metrics = files.fill(job, overwrite).metrics
+    noun = NOUNS[sense_of(job.data.test_images)]
     if metrics["accuracy"] is None:
-        echo(f"No accuracy: {'the test images have' if job.n_labels else 'the map has'} no labels")
+        echo(f"No accuracy: {f'the test {noun} have' if job.n_labels else 'the map has'} no labels")
     else:
         echo(
-            f"Accuracy {metrics['accuracy']:.2%} on {metrics['n_test']:,} test images with "
+            f"Accuracy {metrics['accuracy']:.2%} on {metrics['n_test']:,} test {noun} with "
             f"{job.n_labels:,} labels, in {metrics['seconds']:.1f} s on {job.model.backend}"
         )
     echo(f"Report: {files.report}")
@@ -53,7 +57,7 @@ def run(
 
 def train(
     data: options.Data = "sample",
-    preset: options.Preset = "paper",
+    preset: options.Preset = None,
     backend: options.Backend = None,
     seed: options.Seed = 0,
     settings: options.Settings = None,
@@ -67,10 +71,13 @@ def train(
     """Learn from images without labels, and save the model."""
     from snn_ww.cli import outputs
     from snn_ww.cli.inputs import open_images
+    from snn_ww.data.datasets import sense_at
+    from snn_ww.data.signals.content import NOUNS
     from snn_ww.estimators import WhatWhereSOM
+    from snn_ww.support.sensed import sense_of
 
     given = options.parameters(settings, backend=backend, random_state=seed, verbose=not quiet)
-    model = WhatWhereSOM.from_preset(preset, **given)
+    model = WhatWhereSOM.from_preset(USUAL[sense_at(data)] if preset is None else preset, **given)
     model.check_training()
     if out:
         refuse_existing(out, overwrite)
@@ -80,4 +87,4 @@ def train(
         with outputs.claimed(path), outputs.resumable(path):
             outputs.from_checkpoint(lambda at: model.fit(images, checkpoint=at), path, overwrite)
             outputs.save_trained(model, path, overwrite)
-    echo(f"Learned from {len(images):,} images. Model: {path}")
+    echo(f"Learned from {len(images):,} {NOUNS[sense_of(images)]}. Model: {path}")

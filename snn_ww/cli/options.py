@@ -8,14 +8,23 @@ from typer import Argument, Option
 
 from snn_ww.parameters.presets import BACKENDS, PRESETS
 
-SOURCES = "sample, mnist, fashion-mnist, cifar-10, or a file or folder of images"
+SOURCES = (
+    "sample, mnist, fashion-mnist, cifar-10, or a file or folder of images, event recordings, "
+    "sounds or spike trains"
+)
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model file.", show_default=False)]
 Input = Annotated[
     str, Argument(metavar="INPUT", help=f"{SOURCES}. Of a data set, the test part is taken.")
 ]
 Data = Annotated[str, Option(metavar="NAME|PATH", help=f"{SOURCES}.")]
-Preset = Annotated[str, Option(metavar="NAME", help=f"{', '.join(PRESETS)}.")]
+Preset = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help=f"{', '.join(PRESETS)}. By default paper, or for signals events, speech or trains.",
+    ),
+]
 Backend = Annotated[
     str | None,
     Option(metavar="NAME", help=f"{', '.join(BACKENDS)}. By default the preset's or the model's."),

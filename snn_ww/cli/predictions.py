@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from math import prod
 from operator import itemgetter
@@ -11,13 +11,17 @@ from typing import TextIO
 import numpy as np
 from tqdm import tqdm
 
-from snn_ww.data import Images, ImageSet
-from snn_ww.data.images import SEVERAL, Prepared
+from snn_ww.data import Images, ImageSet, is_labelled
+from snn_ww.data.images import SEVERAL
 from snn_ww.estimators import WhatWhereSOM
+from snn_ww.estimators.stream import Stream, TimedAnswers
 from snn_ww.support.parallel import in_order, slices, thread_count
+from snn_ww.support.sensed import one_after_another
 
 HEADER = ("image", "label", "confidence", "winner", "status", "novelty", "preprocessing")
 """There is a novelty only with a false-alarm rate."""
+
+STREAM_HEADER = ("recording", "start_s", "stop_s", *HEADER[1:5])
 
 CHUNK, CHUNK_PIXELS = 4096, 1 << 24
 """The most images, and the most pixels, that are held in memory."""
@@ -42,7 +46,7 @@ def write_predictions(
     """Write a header and a row for each image, a chunk at a time."""
     names, has_bar = model.readout_.cell_labels(), np.isfinite(model.novelty_threshold())
     shown = itemgetter(*(i for i, name in enumerate(HEADER) if has_bar or name != "novelty"))
-    size = min(CHUNK, CHUNK_PIXELS // prod(model.preprocessing_.shape))
+    size = max(min(CHUNK, CHUNK_PIXELS // prod(model.preprocessing_.shape)), 1)
     writer, header = csv.writer(file, lineterminator="\n"), [shown(HEADER)]
     for found in sources:
         total = len(found.images)
@@ -61,12 +65,33 @@ def write_predictions(
                 bar.update(len(winners))
 
 
-def _prepare(model: WhatWhereSOM, images: Images) -> tuple[Prepared, list[str]]:
+def write_stream(
+    model: WhatWhereSOM, sources: list[str], file: TextIO, window: float | None, hop: float | None
+) -> None:
+    """Write a header and a row for each window or word of long recordings, as they are read."""
+    writer, header = csv.writer(file, lineterminator="\n"), [STREAM_HEADER]
+    for source in sources:
+        for answers in _streamed(model.stream(window, hop), source):
+            rows = zip(is_labelled(answers.classes), *answers, strict=True)
+            writer.writerows(header)
+            for known, start, stop, *answer in rows:
+                name, *cells = _row(source, known, *answer, 0, "")[:5]  # type: ignore[call-arg]
+                writer.writerow([name, f"{start:.3f}", f"{stop:.3f}", *cells])
+            file.flush()
+            header = []
+
+
+def _streamed(stream: Stream, source: str) -> Iterator[TimedAnswers]:
+    yield from stream.through(source)
+    yield stream.close()
+
+
+def _prepare(model: WhatWhereSOM, images: Images) -> tuple[np.ndarray, list[str]]:
     """Return the images as the network sees them, and what was done to each."""
     batches = [images[batch] for batch in slices(len(images), 64)]
     work = model.preprocessing_.apply_with_notes
     pixels, notes = zip(*in_order(work, batches, thread_count(model.n_jobs)), strict=True)
-    return np.concatenate(pixels).view(Prepared), list(chain.from_iterable(notes))
+    return one_after_another(pixels), list(chain.from_iterable(notes))
 
 
 def _row(

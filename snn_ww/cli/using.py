@@ -20,21 +20,33 @@ def predict(
             help='Answer "unknown" to what is novel, and to this share of familiar images.',
         ),
     ] = None,
+    stream: Annotated[
+        bool, Option("--stream", help="Answer for each window or word of long recordings.")
+    ] = False,
+    window: Annotated[
+        float | None, Option(metavar="SECONDS", help="The length of a stream's windows.")
+    ] = None,
+    hop: Annotated[
+        float | None, Option(metavar="SECONDS", help="From one window to the next.")
+    ] = None,
     backend: options.Backend = None,
     settings: options.Settings = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Classify images, and print CSV.
+    """Classify images or signals, and print CSV.
 
     The columns are image, label, confidence, winner, status and preprocessing, which says what was
     done to the image. The status is "ok", "unknown", "silent" for a blank image, or "several" for
     figures side by side.
     """
     from snn_ww.cli.inputs import open_each, open_model
-    from snn_ww.cli.predictions import write_predictions
+    from snn_ww.cli.predictions import write_predictions, write_stream
 
     given = options.parameters(settings, backend=backend, false_alarm=false_alarm, verbose=False)
     model = open_model(path, given)
+    if stream:
+        return write_stream(model, sources, sys.stdout, window, hop)
+    options.refuse_idle("without --stream", {"--window": window, "--hop": hop})
     write_predictions(model, open_each(sources, model.preprocessing_.shape), sys.stdout, not quiet)
 
 

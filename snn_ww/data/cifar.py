@@ -20,7 +20,7 @@ BATCHES = {"train": [f"data_batch_{n}.bin" for n in range(1, 6)], "test": ["test
 _RECORD = 1 + 3 * 32 * 32
 """The bytes of an image: its class, and then its red, green and blue planes, row by row."""
 
-_BATCH = re.compile(r"(data_batch_[1-5]|test_batch)(\.bin|\.mat)?")
+BATCH_NAME = re.compile(r"(data_batch_[1-5]|test_batch)(\.bin|\.mat)?")
 
 Parts = dict[str, tuple[np.ndarray, np.ndarray]]
 """By "train" or "test", images as bytes of shape (n, 32, 32, 3), and the names of their classes."""
@@ -33,12 +33,12 @@ def read_cifar(path: Path) -> Parts:
         folders = [name for name, is_folder in listed if is_folder]
         if len(folders) == 1 and folders[0].startswith("cifar-10-batches"):
             return read_cifar(path / folders[0])
-        names = [name for name, is_folder in listed if not is_folder and _BATCH.fullmatch(name)]
+        names = [name for name, is_folder in listed if not is_folder and BATCH_NAME.fullmatch(name)]
         _check_version(path, names)
         return _parts(path, {name: (path / name).read_bytes() for name in names}) if names else {}
     if path.name.lower().endswith((".tar", ".tar.gz", ".tgz")):
         return _parts(path, _unpacked(path))
-    if not _BATCH.fullmatch(path.name):
+    if not BATCH_NAME.fullmatch(path.name):
         return {}
     _check_version(path, [path.name])
     return {"": _decoded(_records(path, path.read_bytes()))}
@@ -51,7 +51,7 @@ def _unpacked(path: Path) -> dict[str, bytes]:
         with tarfile.open(path) as archive:
             for member in archive:
                 name = PurePosixPath(member.name).name
-                if member.isfile() and _BATCH.fullmatch(name):
+                if member.isfile() and BATCH_NAME.fullmatch(name):
                     _check_version(path, [name])
                     batches[name] = archive.extractfile(member).read()  # type: ignore[union-attr]
     except (tarfile.TarError, EOFError, gzip.BadGzipFile, zlib.error) as error:

@@ -10,12 +10,14 @@ import numpy as np
 
 from snn_ww.data.arrays import Shape, as_shape, lazily
 from snn_ww.data.download import PUBLISHED, fetch
-from snn_ww.data.folders import find_label_table, read_folder, with_table
+from snn_ww.data.folders import files_in, find_label_table, read_folder, with_table
 from snn_ww.data.images import Images, ImageSet
 from snn_ww.data.label_table import read_label_table
 from snn_ww.data.labels import as_labels, is_labelled
 from snn_ww.data.listing import find_part_folders
-from snn_ww.data.reader import read_images, read_parts, with_labels
+from snn_ww.data.reader import as_inputs, read_images, read_parts, with_labels
+from snn_ww.data.signals.files import sense_of_file
+from snn_ww.support.sensed import sense_of
 
 SAMPLE = Path(__file__).with_name("sample.npz")
 """6,000 of MNIST's training images (Yann LeCun, Corinna Cortes and Christopher J. C. Burges)."""
@@ -78,6 +80,17 @@ def load_dataset(
             f"expected {', '.join(NAMED)} or a path that exists, got {os.fspath(source)!r}"
         )
     return _load_path(path, labels, shape)
+
+
+def sense_at(source: Any) -> str:
+    """Return "events", "sound" or "trains" for a source of those, and "images" for any other."""
+    if not isinstance(source, str | os.PathLike):
+        return sense_of(as_inputs(source))
+    if not source or source in NAMED or not (path := Path(source).expanduser()).exists():
+        return "images"
+    if not path.is_dir():
+        return sense_of_file(path) or "images"
+    return next(iter(files_in(path).values()), "images")
 
 
 def _load_path(path: Path, labels: Any, shape: Shape | None) -> Dataset:

@@ -1,4 +1,4 @@
-"""Folders of image files, labelled by their subfolders or by a table."""
+"""Folders of image files or of signals, labelled by their subfolders or by a table."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from snn_ww.data import tables
+from snn_ww.data import pictures, tables
 from snn_ww.data.images import ImageSet, LazyImages
 from snn_ww.data.joining import NameIndex, is_picture_name
 from snn_ww.data.label_table import read_label_table
 from snn_ww.data.labels import is_labelled, labelled_rows, labels_from_names
-from snn_ww.data.listing import PARTS, entries, list_images
-from snn_ww.data.pictures import read_picture
+from snn_ww.data.listing import PARTS, entries, list_files
+from snn_ww.data.signals import files
 
 _PREDICTIONS = {"confidence", "winner", "status"}
 """The headings that mark the output of `snn-ww predict`."""
@@ -23,15 +23,11 @@ _PASS_IT = "pass the table as labels (--label-file), or move it out of the folde
 
 
 def read_folder(folder: Path, labelled: bool = True) -> ImageSet:
-    """Return the image files under `folder`, named by their path in it, none decoded yet."""
-    names = list_images(folder)
-    if not names:
-        raise ValueError(f"{folder}: expected PNG, JPEG, TIFF, BMP or IDX files, found none")
-    found = ImageSet(
-        LazyImages(partial(_decode, folder, names), np.arange(len(names))), names, None
-    )
+    """Return the images or signals under `folder`, named by their path in it, none read yet."""
+    found = _unlabelled(folder)
     if not labelled:
         return found
+    names = found.names
     levels, paths = [folder], [name.split("/")[:-1] for name in names]
     # A lone subfolder that holds nothing but folders is an extra level, not a class.
     while len(tops := {path[0] for path in paths if path}) == 1 and 1 not in map(len, paths):
@@ -46,10 +42,35 @@ def read_folder(folder: Path, labelled: bool = True) -> ImageSet:
     return with_table(found, *read_label_table(table, names)) if table else found
 
 
+def files_in(folder: Path) -> dict[str, str]:
+    """Return the sense of each image file by its name, or of each file of signals if those are
+    more."""
+    listed = list_files(folder, pictures.SUFFIXES + files.SUFFIXES)
+    images = {name: "images" for name in listed if is_picture_name(name)}
+    others = [name for name in listed if name not in images] * (len(listed) > 2 * len(images))
+    signals = {name: sense for name in others if (sense := files.sense_of_file(folder / name))}
+    return signals if len(signals) > len(images) else images
+
+
+def _unlabelled(folder: Path) -> ImageSet:
+    if not (senses := files_in(folder)):
+        raise ValueError(
+            f"{folder}: expected PNG, JPEG, TIFF, BMP or IDX files, found none, and no sounds, "
+            "events or spike trains either"
+        )
+    names = list(senses)
+    if senses[names[0]] != "images":
+        signals = files.signal_files([folder / name for name in names], list(senses.values()))
+        return ImageSet(signals, names, None)
+    images = LazyImages(partial(_decode, folder, names), np.arange(len(names)))
+    return ImageSet(images, names, None)
+
+
 def find_label_table(folders: Sequence[Path], names: Sequence[str]) -> Path | None:
     """Return the table in `folders` that labels the images in `names`, if there is one."""
     paths = [folder / name for folder in folders for name, _ in entries(folder)]
     paths = [path for path in paths if path.name.lower().endswith(tables.SUFFIXES)]
+    paths = [path for path in paths if not files.sense_of_file(path)]
     index = NameIndex(names if paths else [])
     found = [path for path in paths if _is_label_table(path, index)]
     if len(found) > 1:
@@ -114,4 +135,4 @@ def _check_one_level(folder: Path, paths: list[list[str]]) -> None:
 
 
 def _decode(folder: Path, names: list[str], index: int) -> np.ndarray:
-    return read_picture(folder / names[index])
+    return pictures.read_picture(folder / names[index])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,8 +45,11 @@ class LazyImages:
         return len(self._indices)
 
     def __getitem__(self, key: Any) -> Any:
-        chosen = self._indices[key]
-        return LazyImages(self._decode, chosen) if chosen.ndim else self._decode(int(chosen))
+        if not (chosen := self._indices[key]).ndim:
+            return self._decode(int(chosen))
+        part = copy(self)
+        part._indices = chosen
+        return part
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return map(self._decode, self._indices.tolist())

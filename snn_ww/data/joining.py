@@ -9,6 +9,7 @@ from typing import Any
 from snn_ww.data.labels import as_id, as_labels, whole_number
 from snn_ww.data.listing import natural_key
 from snn_ww.data.pictures import SUFFIXES
+from snn_ww.data.signals import files
 
 
 class NameIndex:
@@ -22,7 +23,7 @@ class NameIndex:
             self._exact.setdefault(name, []).append(index)
             tails = _tails(name)
             self._paths.setdefault(tails[0], []).append(index)
-            stems = [posixpath.splitext(tail)[0] for tail in tails if is_picture_name(tail)]
+            stems = [posixpath.splitext(tail)[0] for tail in tails if is_file_name(tail)]
             for key in {*tails, *stems}:
                 self._tails.setdefault(key, []).append(index)
 
@@ -40,6 +41,11 @@ class NameIndex:
 def is_picture_name(text: str) -> bool:
     """Tell whether `text` ends as the name of an image file does."""
     return text.lower().endswith(SUFFIXES)
+
+
+def is_file_name(text: str) -> bool:
+    """Tell whether `text` ends as the name of an image file, or of a file of signals, does."""
+    return text.lower().endswith(SUFFIXES + files.SUFFIXES)
 
 
 def are_positions(ids: Sequence[str]) -> bool:
@@ -105,13 +111,13 @@ def join_series(series: Any, names: Sequence[str], images: Any) -> list[Any] | N
             return values
         if set(series.index) == set(images.index):
             return list(as_labels(series.loc[images.index], len(names)))
-        if not is_picture_name(names[0]):
+        if not is_file_name(names[0]):
             names = list(map(str, images.index))
     if are_positions(ids):
         return None
     if are_positions(names):
         return join_by_position(ids, values, place, is_index=True)
-    is_filtered = series.index.dtype.kind in "iu" and is_picture_name(names[0])
+    is_filtered = series.index.dtype.kind in "iu" and is_file_name(names[0])
     if is_filtered and not any(map(NameIndex(names).find, ids)):
         return None
     try:

@@ -8,6 +8,7 @@ import numpy as np
 from snn_ww.data.joining import (
     NameIndex,
     are_positions,
+    is_file_name,
     is_picture_name,
     join_by_name,
     join_by_position,
@@ -40,7 +41,7 @@ def read_label_table(path: Path, names: Sequence[str]) -> tuple[np.ndarray, str]
     columns = [[cell(cells, column) for _, cells in rows] for column in range(width)]
     headed = label_columns(header)
     others = {c: column for c, column in enumerate(columns) if c not in headed and any(column)}
-    if is_picture_name(names[0]) or (has_ids and others and width > 1):
+    if is_file_name(names[0]) or (has_ids and others and width > 1):
         key: int | None = _name_column(path, header, others, index.find, names[0])
     else:
         key = _number_column(header, others) if width > 1 else None
@@ -107,7 +108,7 @@ def _name_column(
     """Return the column that names the images. Beside "7.png", any 7 could name one as well."""
     ranks = {
         c: (
-            any(map(is_picture_name, texts)),
+            any(map(is_picture_name if is_picture_name(example) else is_file_name, texts)),
             c in id_columns(header),
             len(set(filter(find, texts))),
         )

@@ -1,10 +1,8 @@
-"""The image files under a folder, and the subfolders that are the parts of a data set."""
+"""The files under a folder, and the subfolders that are the parts of a data set."""
 
 import os
 import re
 from pathlib import Path
-
-from snn_ww.data.pictures import SUFFIXES
 
 PARTS = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -17,16 +15,18 @@ _NOT_DATA = (".", "__MACOSX", "@eaDir", "~$")
 _UNREADABLE = (".heic", ".heif", ".avif", ".jp2", ".jxl", ".dcm")
 
 
-def list_images(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> list[str]:
-    """Return the images' relative paths in natural order: 2.png comes before 10.png."""
+def list_files(
+    folder: Path, suffixes: tuple[str, ...], prefix: str = "", above: tuple[Path, ...] = ()
+) -> list[str]:
+    """Return such files' relative paths in natural order: 2.png comes before 10.png."""
     real = folder.resolve()
     if real in above:
         return []
     names, listed = [], entries(folder)
     for name, is_folder in listed:
         if is_folder:
-            names += list_images(folder / name, f"{prefix}{name}/", (*above, real))
-        elif name.lower().endswith(SUFFIXES):
+            names += list_files(folder / name, suffixes, f"{prefix}{name}/", (*above, real))
+        elif name.lower().endswith(suffixes):
             names.append(prefix + name)
     if unreadable := [name for name, _ in listed if name.lower().endswith(_UNREADABLE)]:
         converted = {name.rpartition(".")[0] for name in names}

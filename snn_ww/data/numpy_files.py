@@ -24,6 +24,12 @@ def read_npy(path: Path) -> np.ndarray:
         return np.asarray(np.lib.format.open_memmap(path, mode="r"))
 
 
+def npz_arrays(path: Path) -> dict[str, np.ndarray]:
+    """Return all arrays of an archive by their names."""
+    with path.open("rb") as file, _explained(path), np.lib.npyio.NpzFile(file) as archive:
+        return dict(archive)
+
+
 def read_npz(path: Path, labelled: bool = True) -> dict[tuple[str, str], np.ndarray]:
     """Return an archive's arrays by ("train", "test" or "", "images" or "labels").
 

@@ -15,13 +15,17 @@ from snn_ww.data.cifar import read_cifar
 from snn_ww.data.folders import read_folder
 from snn_ww.data.idx import find_idx_files, read_idx
 from snn_ww.data.images import Images, ImageSet, LazyImages, named, numbered
-from snn_ww.data.joining import is_picture_name, join_series
+from snn_ww.data.joining import is_file_name, join_series
 from snn_ww.data.label_table import read_label_table
 from snn_ww.data.labels import as_labels
 from snn_ww.data.listing import find_part_folders
 from snn_ww.data.numpy_files import read_npy, read_npz
 from snn_ww.data.pixel_table import read_pixel_table
+from snn_ww.data.signals.content import NOUNS
+from snn_ww.data.signals.files import heidelberg_parts, sense_of_file
+from snn_ww.data.signals.reader import read_signal_file, read_signals
 from snn_ww.data.tables import is_table
+from snn_ww.support.sensed import sense_of
 
 
 def read_images(
@@ -34,7 +38,8 @@ def read_images(
     source
         An array; a Pillow image; a list of arrays, Pillow images or paths; an image, NPY, NPZ, IDX,
         CSV or XLSX file; or a folder of images. Arrays are not copied, and image files are decoded
-        only when they are indexed.
+        only when they are indexed. Event recordings, sounds and spike trains are read in the same
+        way, from the sources in docs/senses.md.
     labels
         A sequence, a pandas Series, or a CSV, XLSX, IDX or NPY file. It replaces the source's own
         labels. A table's ids and a Series' index are joined to the names of the images.
@@ -46,11 +51,25 @@ def read_images(
         found = read_path(existing(source), shape, labelled=labels is None)
     elif isinstance(source, ImageSet):
         found = source
+    elif signals := read_signals(source):
+        found = signals
     elif _is_picture_list(source):
         found = pictures.read_pictures(list(source))
     else:
         found = numbered(as_images(source, shape))
     return found if labels is None else with_labels(found, labels, source)
+
+
+def as_inputs(X: Any, shape: Sequence[int] | None = None, sense: str | None = None) -> Any:
+    """Return the images or signals that `X` reads as, or `X` itself if it holds images already.
+
+    Bare arrays are sounds if that is the expected `sense`.
+    """
+    if isinstance(X, str | os.PathLike):
+        return read_path(existing(X), None if shape is None else as_shape(shape), False).images
+    if isinstance(X, ImageSet):
+        return X.images
+    return X if sense_of(X) != "images" or not (found := read_signals(X, sense)) else found.images
 
 
 def training_images(X: Any, shape: Sequence[int] | None = None) -> Images:
@@ -69,10 +88,10 @@ def as_images(X: Any, shape: Sequence[int] | None = None) -> Images:
     scales. `shape` is the height and width of flat images.
     """
     shape = None if shape is None else as_shape(shape)
-    if isinstance(X, str | os.PathLike):
-        return read_path(existing(X), shape, labelled=False).images
-    if isinstance(X, ImageSet):
-        return X.images
+    if (sense := sense_of(found := as_inputs(X, shape))) != "images":
+        raise ValueError(f"expected images, got {NOUNS[sense]}")
+    if found is not X:
+        return found
     if isinstance(X, LazyImages):
         if len(X) == 0:
             raise ValueError("expected at least one image, got none")
@@ -103,7 +122,7 @@ def with_labels(found: ImageSet, labels: Any, source: Any = None) -> ImageSet:
         labels, origin = _read_array(path), str(path)
     elif hasattr(labels, "iloc") and (joined := join_series(labels, names, source)) is not None:
         labels, is_joined = joined, True
-    if not is_joined and isinstance(source, str | os.PathLike) and is_picture_name(names[0]):
+    if not is_joined and isinstance(source, str | os.PathLike) and is_file_name(names[0]):
         # People list a folder in either order, so labels without names are safe only if both agree.
         for earlier, later in pairwise(names):
             if earlier > later:
@@ -116,7 +135,8 @@ def with_labels(found: ImageSet, labels: Any, source: Any = None) -> ImageSet:
 
 
 def read_parts(path: Path, shape: Shape | None, labelled: bool = True) -> dict[str, ImageSet]:
-    """Return the parts ("train", "test" or "") of an NPZ file, an IDX folder or CIFAR-10.
+    """Return the parts ("train", "test" or "") of an NPZ file, of CIFAR-10, or of a folder of IDX
+    or HDF5 files.
 
     Any other source has none.
     """
@@ -125,6 +145,8 @@ def read_parts(path: Path, shape: Shape | None, labelled: bool = True) -> dict[s
             part: replace(read_images(x, y if labelled else None), label_source=str(path))
             for part, (x, y) in batches.items()
         }
+    if path.is_dir() and (trials := heidelberg_parts(path)):
+        return {part: read_path(file, None, labelled) for part, file in trials.items()}
     if path.is_dir():
         files = find_idx_files(path)
         for part, _ in files:
@@ -136,7 +158,7 @@ def read_parts(path: Path, shape: Shape | None, labelled: bool = True) -> dict[s
             for (part, role), file in files.items()
             if role == "images"
         }
-    if path.suffix.lower() != ".npz":
+    if path.suffix.lower() != ".npz" or sense_of_file(path):
         return {}
     arrays = read_npz(path, labelled)
     with named(path):
@@ -175,6 +197,8 @@ def read_path(path: Path, shape: Shape | None, labelled: bool) -> ImageSet:
         return parts.popitem()[1]
     if path.is_dir():
         return read_folder(path, labelled)
+    if signals := read_signal_file(path, labelled):
+        return signals
     if path.suffix.lower() in pictures.SUFFIXES:
         return pictures.read_pictures([path])
     if is_table(path):
@@ -194,5 +218,6 @@ def _read_array(path: Path) -> np.ndarray:
         return read_idx(path)
     raise ValueError(
         f"{path}: expected PNG, JPEG, TIFF, BMP, NPY, NPZ, IDX, CSV or XLSX images, "
-        f"or CSV, XLSX, IDX or NPY labels, got a {suffix} file"
+        f"WAV or FLAC sound, an event camera's file, HDF5 spike trains, or CSV, XLSX, IDX or NPY "
+        f"labels, got a {suffix} file"
     )

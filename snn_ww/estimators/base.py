@@ -32,7 +32,7 @@ from snn_ww.support.files import PathLike
 from snn_ww.support.seeds import trial_seed
 from snn_ww.support.values import expect, plain
 
-ANSWERING = (*vars(Simulation()), "preprocess", "labelling", "false_alarm")
+ANSWERING = (*vars(Simulation()), "preprocess", "sample_rate", "labelling", "false_alarm")
 """The parameters that steer a trained model's next answer or labelling."""
 
 CHANGEABLE = {*ANSWERING, *(name for each in SCHEDULES.values() for name in each.values())}
@@ -130,8 +130,8 @@ class Estimator(BaseEstimator, Keywords):
     def set_simulation(self, **changes: Any) -> Self:
         """`set_params` for a trained model, which takes only parameters that steer its answers.
 
-        These are the simulation's, `preprocess`, `labelling` and `false_alarm`. It returns the
-        estimator, or raises ValueError for another parameter or an impossible value.
+        These are the simulation's, `preprocess`, `sample_rate`, `labelling` and `false_alarm`. It
+        returns the estimator, or raises ValueError for another parameter or an impossible value.
         """
         free = [name for name in ANSWERING if hasattr(self, name)]
         for name in changes:

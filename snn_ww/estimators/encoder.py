@@ -1,14 +1,16 @@
 """The encoder as a transformer."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
 
-from snn_ww.data import Images, Preprocessing, training_images
-from snn_ww.data.channels import in_channels
+from snn_ww.data import Images, Preprocessing
 from snn_ww.data.fingerprints import Fingerprints
+from snn_ww.data.senses import Cochlea
+from snn_ww.estimators.forms import learn_form
 from snn_ww.estimators.scanning import Scanning
 from snn_ww.learning.history import WeightHistory
 from snn_ww.learning.lesson import Lesson
@@ -17,6 +19,7 @@ from snn_ww.learning.training import fit_layers
 from snn_ww.network import Network, layers, sensors
 from snn_ww.network.keywords import EncoderKeywords, ends_of
 from snn_ww.storage.learned import Learned
+from snn_ww.support.sensed import sense_of
 from snn_ww.support.values import expect
 
 
@@ -24,12 +27,17 @@ class ImageEstimator(Scanning, EncoderKeywords):
     """What the estimators that take images have in common."""
 
     @property
-    def preprocessing_(self) -> Preprocessing:
-        """The form of the training images, in the mode that `preprocess` has now."""
+    def preprocessing_(self) -> Any:
+        """The form of the training images, in the mode that `preprocess` has now.
+
+        For signals it is their sensor: a `Camera`, a `Cochlea` or a `Histogram`.
+        """
         learned: Any = self._learned().preprocessing
-        return (
-            learned if learned.mode == self.preprocess else replace(learned, mode=self.preprocess)
-        )
+        if isinstance(learned, Preprocessing) and learned.mode != self.preprocess:
+            return replace(learned, mode=self.preprocess)
+        if isinstance(learned, Cochlea) and learned.sample_rate != self.sample_rate:
+            return replace(learned, sample_rate=self.sample_rate)
+        return learned
 
     def open(self, X: Any) -> Images:
         """Open any source of images that `read_images` takes, so that it can be sliced."""
@@ -53,12 +61,9 @@ class ImageEstimator(Scanning, EncoderKeywords):
         return np.concatenate(list(run.batches("encoding", len(images), size, encode)))
 
     def _first_sight(self, X: Any, seed: int, network: Network) -> tuple[Learned, Images]:
-        images = training_images(X, self.image_shape)
-        channels = self.channels or _channels_learned(network)
-        preprocessing = Preprocessing.learn(
-            images, self.image_shape, self.preprocess, channels, self.photo_side
-        )
-        images = in_channels(images, preprocessing.channels)
+        preprocessing, images = learn_form(X, self, _channels_learned(network))
+        if sense_of(images) == "trains" and self.network is None:
+            network = copy(self).set_params(sensor="trains").check_training()
         (network := network.with_channels(preprocessing.channels)).check({})
         none = Fingerprints.none() if isinstance(network.last, layers.KohonenMap) else None
         return Learned(self.get_params(), seed, preprocessing, network, learned_images=none), images

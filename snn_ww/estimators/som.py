@@ -9,20 +9,25 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from snn_ww.data.reader import as_inputs
 from snn_ww.data.scaler import Scaler
+from snn_ww.data.senses import Histogram
+from snn_ww.data.signals.content import NOUNS
 from snn_ww.estimators.training import TrainedMap
 from snn_ww.learning.run import Inputs, Run
 from snn_ww.network import Network
 from snn_ww.network.activity import Activity, Request
 from snn_ww.network.spikes import BestMatches
 from snn_ww.storage.learned import Learned
+from snn_ww.support.sensed import sense_of
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SpikingSOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainedMap):
     """An online Kohonen map of spiking cells, labelled after training (Khacef et al.).
 
-    The parameters are listed in docs/parameters.md. Vectors may have any range.
+    The parameters are listed in docs/parameters.md. Vectors may have any range. Trials of spike
+    trains may take the place of a table; see docs/senses.md.
 
     Examples
     --------
@@ -60,6 +65,8 @@ class SpikingSOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainedMap):
 
     def open(self, X: Any) -> np.ndarray:
         """Check the columns of the table `X`, and return it as an array of (rows, features)."""
+        if (histogram := self._learned().histogram) and (trials := _trials(X, "trains")):
+            X = _rows(histogram, trials)
         if hasattr(X, "columns") and self._learned().columns:
             validate_data(self, X, reset=False, skip_check_array=True)
         if (x := _finite(X)).shape[1] != self.n_features_in_:
@@ -75,12 +82,15 @@ class SpikingSOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainedMap):
         return circuit
 
     def _first_sight(self, X: Any, seed: int, network: Network) -> tuple[Learned, np.ndarray]:
+        histogram = Histogram.learn(trials, None) if (trials := _trials(X)) else None
+        X = _rows(histogram, trials) if histogram else X
         x, reader = _finite(X), BaseEstimator()
         if hasattr(X, "columns"):
             validate_data(reader, X, skip_check_array=True)
         columns = tuple(map(str, getattr(reader, "feature_names_in_", ())))
         network = network.with_layers(replace(network["vectors"], size=x.shape[1]))
-        return Learned(self.get_params(), seed, Scaler.for_learning(x), network, columns=columns), x
+        learned = Learned(self.get_params(), seed, Scaler.for_learning(x), network)
+        return replace(learned, columns=columns, histogram=histogram), x
 
     def _begin_stream(self, X: Any) -> tuple[Learned, np.ndarray]:
         """The scaler follows the stream, and the map is rescaled with it."""
@@ -136,6 +146,19 @@ class SpikingSOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainedMap):
             state = replace(state, radius=state.radius * (self.preprocessing_.span / scaler.span))
         weights = scaler.scale(self.weights_)
         return network.with_layers(replace(network.last, weights=weights, growth_state=state))
+
+
+def _trials(X: Any, expected: str | None = None) -> Any:
+    """The spike trains that `X` holds, or None. A data frame is a table, whatever its headings."""
+    if hasattr(X, "columns") or sense_of(found := as_inputs(X, sense=expected)) == "images":
+        return None
+    if found.sense != "trains":
+        raise ValueError(f"expected a table or spike trains, got {NOUNS[found.sense]}")
+    return found
+
+
+def _rows(histogram: Histogram, trials: Any) -> np.ndarray:
+    return np.asarray(histogram.apply(trials)).reshape(len(trials), -1)
 
 
 def _finite(X: Any) -> np.ndarray:

@@ -11,6 +11,7 @@ from snn_ww.data import Images
 from snn_ww.data.fingerprints import Fingerprints, fingerprints
 from snn_ww.estimators.encoder import ImageEstimator
 from snn_ww.estimators.scanning import cut_short
+from snn_ww.estimators.stream import Stream
 from snn_ww.estimators.training import TrainedMap
 from snn_ww.network.activity import Activity, Request
 from snn_ww.network.columns import STEP
@@ -27,6 +28,8 @@ from snn_ww.support.values import expect
 @dataclass(kw_only=True, eq=False, repr=False)
 class WhatWhereSOM(TransformerMixin, TrainedMap, ImageEstimator):
     """Images, through what and where layers, to a Kohonen map that a few labels name.
+
+    Event recordings, sounds and spike trains go wherever images do; see docs/senses.md.
 
     The parameters are listed in docs/parameters.md, and docs/networks.md shows how to compose a
     `network` of your own. After Sa-Couto and Wichert.
@@ -115,6 +118,19 @@ class WhatWhereSOM(TransformerMixin, TrainedMap, ImageEstimator):
             model.learned_ = replace(self._learned(), network=cut_short(network, count))
             answers[count] = model.predict(images)
         return np.column_stack([answers[count] for count in counts])
+
+    def stream(self, window: float | None = None, hop: float | None = None) -> Stream:
+        """A `Stream` that classifies a long recording as it comes in. See docs/senses.md.
+
+        It answers for one window after another, or in a sound for each word between two pauses.
+
+        Parameters
+        ----------
+        window : the seconds that each answer is about; by default those of a training recording.
+            For sound, giving it replaces words with windows.
+        hop : the seconds from one window to the next; by default half a window.
+        """
+        return Stream(self, window, hop)
 
     def sense(self, X: Any) -> np.ndarray:
         """The retina's spikes for the images `X`: those that `predict` uses on a spiking backend.

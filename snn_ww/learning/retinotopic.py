@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
-from snn_ww.learning import hebbian, sheet
+from snn_ww.learning import hebbian, replay, sheet
 from snn_ww.learning.calibration import kept_calibrated, spikes_of
 from snn_ww.learning.hebbian import FULL_BATCH
 from snn_ww.learning.lesson import Lesson, not_silent
@@ -17,16 +17,15 @@ from snn_ww.learning.run import Run, anneal
 from snn_ww.learning.synapses import Shown
 from snn_ww.network import Network
 from snn_ww.network.activity import NOTHING, VALUES, Activity, Request, joined
-from snn_ww.network.leaky import Clocked, Columns, Places, Retina, SlowCells, SpikingMap
+from snn_ww.network.leaky import PASSES, Columns, Places, SlowCells, SpikingMap
+from snn_ww.network.receptors import Clocked, Receptors
 from snn_ww.network.spikes import BestMatches
 from snn_ww.network.views import views_for
 from snn_ww.readout.links import Links
 from snn_ww.support import limits
 from snn_ww.support.parallel import in_order, slices
 from snn_ww.support.seeds import generator
-
-MOST_PASSES = 5
-"""Times that `fit` shows a small set to the what layer, and to the slow layer."""
+from snn_ww.support.sensed import one_after_another
 
 SILENT_IMAGES = 20
 """A user's neuron or rule has failed if the layer fires for none of so many images."""
@@ -37,7 +36,7 @@ REMEMBERED = 100_000
 
 def shaped(layer: Any, network: Network, lesson: Lesson) -> Any:
     """The layer with the shape of its input. The retina's settles the size of the whole network."""
-    if isinstance(layer, Retina):
+    if isinstance(layer, Receptors):
         _check_size(network, lesson)
     return _with_input(layer, network, lesson)
 
@@ -53,7 +52,7 @@ def _check_size(network: Network, lesson: Lesson) -> None:
     for untrained in network:
         network = network.with_layers(layer := _with_input(untrained, network, lesson))
         sizes = {}
-        if isinstance(layer, Retina):
+        if isinstance(layer, Receptors):
             layer.check_showing(views, lesson.run.backend.steps)
         elif isinstance(layer, Columns):
             columns, synapses = prod(layer.output_shape[:2]), layer.window**2 * layer.input_shape[2]
@@ -77,14 +76,19 @@ def fit(layer: Any, network: Network, lesson: Lesson) -> Clocked:
     layer, run, inputs = shaped(layer, network, lesson), lesson.run, lesson.inputs
     if not _learns(layer):
         return layer
-    total = min(layer.steps, MOST_PASSES * len(inputs))
+    total = min(layer.steps, getattr(layer, "passes", PASSES) * len(inputs))
     rng = generator(run.seed, f"order {layer.name}")
     order = np.concatenate([rng.permutation(len(inputs)) for _ in range(-(-total // len(inputs)))])
     batches = slices(total, _batch_size(lesson))
     moves = isinstance(layer, SlowCells)
+    kept = _kept(layer, network, lesson) if moves and total >= 2 * len(inputs) else None
 
     def present(batch: slice) -> list[Activity]:
         images = inputs[order[batch]]
+        if kept:
+            views = _sources(layer, network, run, _views(layer, images, run.seed, batch.start))
+            still = (replay.of_images(each, order[batch]) for each in kept)
+            return list(map(replay.in_turn, zip(still, views, strict=True)))
         images = _both_views(layer, images, run.seed, batch.start) if moves else images
         return _sources(layer, network, run, images)
 
@@ -199,8 +203,24 @@ def _sources(layer: Clocked, network: Network, run: Run, images: np.ndarray) -> 
 
 def _both_views(layer: Any, images: np.ndarray, seed: int, first: int) -> np.ndarray:
     """The images, and then each after a small eye movement."""
+    return one_after_another([images, _views(layer, images, seed, first)])
+
+
+def _views(layer: Any, images: np.ndarray, seed: int, first: int) -> np.ndarray:
     rngs = [generator(seed, "eyes", first + i) for i in range(len(images))]
-    return np.concatenate([images, views_for(layer, np.asarray(images), rngs)])
+    return views_for(layer, images, rngs)
+
+
+def _kept(layer: Any, network: Network, lesson: Lesson) -> list[Activity] | None:
+    """The activity of a layer's inputs for the whole set, which is the same in every pass."""
+    run, inputs = lesson.run, lesson.inputs
+    if len(inputs) * prod(layer.input_shape) > replay.MOST_VALUES:
+        return None
+    batches = slices(len(inputs), _batch_size(lesson))
+    parts = in_order(
+        lambda b: _sources(layer, network, run, inputs[b]), batches, run.backend.threads
+    )
+    return list(map(replay.in_turn, zip(*parts, strict=True)))
 
 
 def _learns(layer: Any) -> bool:

@@ -10,8 +10,9 @@ import numpy as np
 
 from snn_ww.learning import competition, places, retinotopic, sheet, slow
 from snn_ww.learning.lesson import Lesson, not_silent
-from snn_ww.network import Layer, Network, layers, leaky, sensors
+from snn_ww.network import Layer, Network, layers, sensors
 from snn_ww.network.activity import QUIET, Activity, joined
+from snn_ww.network.receptors import Clocked
 from snn_ww.support.parallel import single_products
 
 SAMPLES = 20_000
@@ -54,7 +55,7 @@ def map_rules(network: Network) -> tuple[Any, Any]:
 
 def _fit(layer: Layer, network: Network, lesson: Lesson) -> Layer:
     match layer:
-        case leaky.Clocked():
+        case Clocked():
             return retinotopic.fit(layer, network, lesson)
         case sensors.WholeImage():
             return replace(layer, size=prod(lesson.inputs.shape))
@@ -79,7 +80,7 @@ def _stream(
     layer: Layer, network: Network, lesson: Lesson, sources: Sequence[Activity], images: np.ndarray
 ) -> Layer:
     match layer:
-        case leaky.Clocked():
+        case Clocked():
             return retinotopic.stream(layer, network, lesson, images)
         case sensors.WholeImage():
             return _fit(layer, network, lesson)

@@ -120,7 +120,7 @@ class Backend(Protocol):
         """Each image's code in a `GridPool`. It runs the competition `what` itself if need be."""
 
     def sense(self, layer: Any, images: np.ndarray, request: Request = QUIET) -> Activity:
-        """The activity of a `Retina`. In a retinotopic network a value is spikes in a step."""
+        """The activity of a `Retina` or of `EventCells`. A value is a cell's spikes in a step."""
 
     def integrate(
         self, layer: Any, sources: Sequence[Activity], request: Request = QUIET

@@ -11,7 +11,7 @@ from snn_ww.network.base import Layer
 from snn_ww.network.dynamics import with_dynamics
 from snn_ww.network.graph import Network
 from snn_ww.parameters import bounds
-from snn_ww.parameters.presets import PRESETS
+from snn_ww.parameters.presets import CONSTANTS, PRESETS
 from snn_ww.parameters.simulation import Simulation
 from snn_ww.support import limits
 from snn_ww.support.checks import require_choice
@@ -27,7 +27,15 @@ SCHEDULES: dict[type[Layer], dict[str, str]] = {
 """The fields that may change while a layer goes on learning, and the keyword that sets each."""
 SCHEDULES[leaky.SpikingMap] = SCHEDULES[layers.KohonenMap]
 
-RETINOTOPIC = "centre_surround", "what_gain", "inhibition", "place_extent", "drift", "flicker"
+RETINOTOPIC = (
+    "centre_surround",
+    "what_gain",
+    "inhibition",
+    "place_extent",
+    "drift",
+    "flicker",
+    "passes",
+)
 """The keywords that only a retinotopic network has a use for."""
 
 SCANNING = (
@@ -45,6 +53,7 @@ DYNAMICS = {"neurons": "neuron", "rules": "rule", "delays": "delay_range"}
 
 BESIDE_THE_NETWORK = (
     *("image_shape", "preprocess", "channels", "photo_side"),
+    *("sensor", "time_bins", "sample_rate", "band"),
     *("voters", "labelling", "false_alarm"),
 )
 """With the simulation's, the keywords that apply to a network of the user's own as well."""
@@ -93,6 +102,8 @@ class Keywords(Simulation):
     def check_coding(self, network: Network) -> None:
         """Refuse the Poisson coding for a network with a layer that has no such form."""
         for layer in network if self.coding == "poisson" else ():
+            if isinstance(layer, leaky.EventCells):
+                raise ValueError("coding must be 'regular' for events, which bring their own times")
             if not layer.has_poisson_form:
                 margin = (
                     " with a margin or push_pull" if isinstance(layer, layers.Competition) else ""
@@ -137,6 +148,10 @@ class EncoderKeywords(Keywords):
     preprocess: bounds.PreprocessingMode = "auto"
     channels: bounds.Channels | None = None
     photo_side: bounds.ImageSide | None = None
+    sensor: bounds.Sense | None = None
+    time_bins: bounds.TimeBins | None = None
+    sample_rate: bounds.SampleRate | None = None
+    band: bounds.Band | None = None
     window: PerBranch[bounds.WindowSide] = sensors.Windows.size
     what_units: PerBranch[bounds.WhatCells] = layers.Competition.cells
     threshold: bounds.Threshold = layers.Competition.threshold
@@ -162,7 +177,7 @@ class EncoderKeywords(Keywords):
     mirror: Flag = False
     recolour: bounds.Recolour = 0.0
     stride: PerBranch[bounds.Stride] | None = None
-    centre_surround: tuple[leaky.Strength, leaky.Strength] = (
+    centre_surround: tuple[bounds.Strength, bounds.Strength] = (
         leaky.Retina.centre,
         leaky.Retina.surround,
     )
@@ -171,6 +186,7 @@ class EncoderKeywords(Keywords):
     place_extent: leaky.Extent = leaky.Places.extent
     drift: bounds.Drift = leaky.SlowCells.drift
     flicker: bounds.Flicker = leaky.SlowCells.flicker
+    passes: bounds.Passes = leaky.PASSES
     neurons: dict[str, Any] | None = None
     rules: dict[str, Any] | None = None
     delays: dict[str, Any] | None = None
@@ -197,6 +213,8 @@ class EncoderKeywords(Keywords):
 
     def make_network(self) -> Network:
         network = super().make_network()
+        if self.network is None and (constants := CONSTANTS.get(str(self.sensor))):
+            network = Network([replace(each, **constants.get(each.kind, {})) for each in network])
         for keyword, field in DYNAMICS.items():
             network = with_dynamics(network, field, getattr(self, keyword) or {})
         if not network.clocked and self.places > limits.PLACE_CELLS:
@@ -214,9 +232,15 @@ class EncoderKeywords(Keywords):
             applying = {*vars(Simulation()), *BESIDE_THE_NETWORK, *DYNAMICS, "network"}
             others = [each.name for each in fields(self) if each.name not in applying]
             return Simulation.unused(self) | dict.fromkeys(others, "with a network of your own")
+        if self.sensor == "trains":
+            applying = {*vars(Simulation()), *BESIDE_THE_NETWORK}
+            encoder = [each.name for each in fields(EncoderKeywords) if each.name not in applying]
+            why = "on spike trains, which go to a map with no encoder, as in the preset 'trains'"
+            return super().unused() | dict.fromkeys(encoder, why)
         if self.stride is not None:
             scanning = [name for name in SCANNING if hasattr(self, name)]
-            return super().unused() | dict.fromkeys(scanning, "in a retinotopic network")
+            eye = dict.fromkeys(["centre_surround"] * (self.sensor == "events"), "on events")
+            return super().unused() | dict.fromkeys(scanning, "in a retinotopic network") | eye
         slow: tuple[str, ...] = (
             "eye_movement",
             "neighbours",
@@ -239,6 +263,8 @@ class EncoderKeywords(Keywords):
         return super().unused() | {name: why for why, names in idle.items() for name in names}
 
     def _layers(self) -> list[Layer]:
+        if self.sensor == "trains":
+            return [sensors.WholeImage("trains")]
         if self.stride is not None:
             return self._retinotopic()
         sizes = self.branches
@@ -264,14 +290,20 @@ class EncoderKeywords(Keywords):
                 raise ValueError(f"{name} must be a number in a retinotopic network, got None")
         names = "what_units", "window", "stride", "what_gain", "place_grid"
         given = {name: getattr(self, name) for name in names}
-        found: list[Layer] = [leaky.Retina("retina", *self.centre_surround)]
+        name = "cochlea" if self.sensor == "sound" else "retina"
+        eye: Layer = leaky.Retina(name, *self.centre_surround)
+        eye = leaky.EventCells("events") if self.sensor == "events" else eye
+        found = [eye]
         for index, (*sizes, grid) in enumerate(_per_branch(**given)):
             what, where = (f"{name}_{index}" if index else name for name in ("what", "where"))
             settings: Any = *sizes, self.inhibition
-            found.append(leaky.Columns(what, "retina", *settings, group="what"))
+            found.append(leaky.Columns(what, eye.name, *settings, group="what"))
             found.append(leaky.Places(where, what, grid, self.place_extent, group="where"))
         views: Any = self.slow_features, self.eye_movement, self.drift, self.flicker
-        return [*found, leaky.SlowCells("slow", ends_of(found), *views, **self._views())]
+        return [
+            *found,
+            leaky.SlowCells("slow", ends_of(found), *views, **self._views(), passes=self.passes),
+        ]
 
     def _views(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in VIEWS}

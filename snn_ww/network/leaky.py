@@ -2,125 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, field
-from functools import cache, cached_property
+from functools import cached_property
 from math import prod
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
-from scipy.fft import dct
-from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
 from snn_ww.equations.cell import cell_of
 from snn_ww.equations.models import Neuron, Rule
 from snn_ww.network import views
 from snn_ww.network.activity import Activity, Backend, Request
-from snn_ww.network.base import Cells, Layer, Names
+from snn_ww.network.base import Cells, Layer
 from snn_ww.network.columns import STEP, Connections, Wiring, all_to_all, by_channel, windows
 from snn_ww.network.layers import KohonenMap
-from snn_ww.network.sensors import Sensor
+from snn_ww.network.receptors import Clocked, EventCells, Receptors, Retina
 from snn_ww.network.spikes import BestMatches, closest
 from snn_ww.network.weights import Population
 from snn_ww.parameters import bounds
-from snn_ww.support import limits
+from snn_ww.parameters.bounds import Strength
 from snn_ww.support.seeds import generator
 from snn_ww.support.values import Count, Flag, Positive, array, expect
 
-__all__ = ["Columns", "Places", "Retina", "SlowCells", "SpikingMap"]
+__all__ = ["Columns", "EventCells", "Places", "Retina", "SlowCells", "SpikingMap"]
 
-PEAK_RATE = 200.0
-"""Of a retina cell, in hertz."""
+PASSES = 5
+"""Times that `fit` shows a small set to a what layer, and by default to the slow layer."""
 
-TimeConstant = Annotated[float, Field(ge=0.005, le=0.1)]
-Strength = Annotated[float, Field(gt=0, le=100)]
+TimeConstant = Annotated[float, Field(ge=0.005, le=1)]
 Extent = Annotated[float, Field(gt=0, le=1)]
 Delay = Annotated[float, Field(ge=0, le=0.03)]
-
-
-class Clocked(Layer):
-    """A layer that works in steps of 1 ms for as long as an image is shown."""
-
-    input_shape: Sequence[Positive] = field(default=(), kw_only=True)
-
-    per_image, delay, reads_values, clocked, has_poisson_form = True, 0, False, True, True
-
-    @property
-    def trained(self) -> bool:
-        return bool(self.input_shape) and super().trained
-
-    @property
-    def output_shape(self) -> tuple[int, ...]:
-        """How its cells are numbered. A sheet is (rows, columns, channels)."""
-        raise NotImplementedError
-
-    def width(self, inputs: int) -> int:
-        return prod(self.output_shape) if self.input_shape else 0
-
-    def check(self, lengths: dict[str, int]) -> None:
-        cells = prod(self.input_shape)
-        expect(lengths["inputs"] in (0, cells), f"{cells} input cells", lengths["inputs"])
-        super().check(lengths)
-
-
-class Retina(Clocked, Sensor):
-    """An ON and an OFF cell at each pixel, whose rates follow the local contrast.
-
-    The image's difference of Gaussians is divided by its own local size. A cell fires regularly
-    from a random phase, or with `coding="poisson"` at random, at up to 200 Hz. Several channels
-    become as many `opponents`, each with its own pair of cells. All are divided by one size.
-
-    Parameters
-    ----------
-    centre, surround : the standard deviations of the two Gaussians, in pixels.
-    pool : that of the neighbourhood over which the contrast is measured.
-    half_contrast : the contrast at which the response is halved, in grey levels from 0 to 1.
-    gain : the share of 200 Hz for a response as large as those around it.
-    floor : the share of 200 Hz that is taken from every rate, which silences faint ones.
-    """
-
-    inputs: Names = field(default=(), kw_only=True)
-    centre: Strength = 0.7
-    surround: Strength = 2.0
-    pool: Strength = 2.0
-    half_contrast: Strength = 0.01
-    gain: Strength = 0.5
-    floor: Annotated[float, Field(ge=0, lt=1)] = 0.05
-
-    @property
-    def output_shape(self) -> tuple[int, ...]:
-        return (*self.input_shape[:2], 2 * prod(self.input_shape[2:]))
-
-    def populations(self, inputs: int, coding: str) -> list[Cells]:
-        return [Cells("cells", self.width(inputs))]
-
-    def rates(self, images: np.ndarray) -> np.ndarray:
-        """Each cell's rate in hertz, as (images, cells), for preprocessed images."""
-        images = np.asarray(images)
-        planes = images[np.newaxis]
-        if images.ndim == 4:
-            planes = np.moveaxis(images @ opponents(images.shape[3]).T, 3, 0).copy()
-        response = np.stack(
-            [_blurred(x, self.centre) - _blurred(x, self.surround) for x in planes], axis=-1
-        )
-        size = np.sqrt(_blurred((response**2).sum(axis=-1), self.pool))
-        response *= (self.gain / (size + self.half_contrast))[..., np.newaxis]
-        both = np.stack([response, -response], axis=-1).reshape(len(images), -1)
-        return PEAK_RATE * np.clip(both - self.floor, 0, 1)
-
-    def respond(self, backend: Backend, sources: Sequence[Activity], request: Request) -> Activity:
-        images, shape = sources[0].values, tuple(self.input_shape)
-        expect(images.shape[1:] == shape, f"images of the retina's shape {shape}", images.shape[1:])
-        self.check_showing(1, backend.steps)
-        return backend.sense(self, images, request)
-
-    def check_showing(self, images: int, steps: int) -> None:
-        """Raise ValueError if so many images at once, for so long, would cause too many spikes."""
-        if (pixels := images * prod(self.input_shape)) * steps > limits.PIXEL_STEPS:
-            raise ValueError(
-                f"duration must be at most {limits.PIXEL_STEPS // pixels * STEP:g} s to show "
-                f"{pixels:,} pixels at once, got {steps * STEP:g}"
-            )
 
 
 class Leaky(Clocked):
@@ -202,7 +114,7 @@ class Columns(Leaky):
 
     Parameters
     ----------
-    inputs : a `Retina`, or other `Columns`.
+    inputs : a `Retina`, `EventCells`, or other `Columns`.
     cells : in each column.
     window : the side of a column's receptive field.
     stride : the distance from one column to the next.
@@ -252,8 +164,8 @@ class Columns(Leaky):
         return self.cells * np.bincount(sources[sources >= 0], minlength=prod(self.input_shape))
 
     def check_sources(self, sources: Sequence[Layer]) -> None:
-        fits = len(sources) == 1 and isinstance(sources[0], Retina | Columns)
-        expect(fits, "one input, a Retina or Columns", list(sources))
+        fits = len(sources) == 1 and isinstance(sources[0], Receptors | Columns)
+        expect(fits, "one input, a Retina or Columns, or EventCells", list(sources))
 
     def check(self, lengths: dict[str, int]) -> None:
         synapses = self.window**2 * self.input_shape[2]
@@ -352,6 +264,7 @@ class SlowCells(Leaky):
     eligibility : each synapse's trace of its recent changes.
     seen : the pairs of views so far.
     zoom, mirror, recolour : further changes between views, as in `layers.SlowFeatures`.
+    passes : the most times that `fit` shows it each input of a small set.
     """
 
     features: bounds.Features = 64
@@ -371,6 +284,7 @@ class SlowCells(Leaky):
     zoom: bounds.Zoom = field(default=0.0, kw_only=True)
     mirror: Flag = field(default=False, kw_only=True)
     recolour: bounds.Recolour = field(default=0.0, kw_only=True)
+    passes: bounds.Passes = field(default=PASSES, kw_only=True)
 
     @property
     def output_shape(self) -> tuple[int, ...]:
@@ -466,20 +380,3 @@ def on_and_off(signed: np.ndarray) -> np.ndarray:
     """Each row at unit length, as its positive and then its negative part."""
     unit = signed / np.maximum(np.linalg.norm(signed, axis=1, keepdims=True), 1e-30)
     return np.maximum(np.hstack([unit, -unit]), 0)
-
-
-def opponents(channels: int) -> np.ndarray:
-    """Orthogonal mixtures of the channels, as (opponents, channels). The first is their mean.
-
-    For RGB the others are red against blue, and both of those against green.
-    """
-    return (dct(np.eye(channels), norm="ortho", axis=0) / channels**0.5).astype(np.float32)
-
-
-def _blurred(images: np.ndarray, width: float) -> np.ndarray:
-    return _blur(images.shape[1], width) @ images @ _blur(images.shape[2], width).T
-
-
-@cache
-def _blur(side: int, width: float) -> np.ndarray:
-    return gaussian_filter1d(np.eye(side, dtype=np.float32), width, axis=0, mode="nearest")

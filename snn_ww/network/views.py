@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import affine_transform
 
+from snn_ww.network import signal_views
+from snn_ww.support.sensed import sense_of
+
 DRIFT, FLICKER = 0.5, 0.3
 """Spread of an eye movement's shift, in pixels, and of the logarithm of its change in gamma."""
 
@@ -18,7 +21,13 @@ Generators = list[np.random.Generator]
 def views_for(layer: Any, images: np.ndarray, rngs: Generators) -> np.ndarray:
     """Another view of each image, by the settings of a slow layer."""
     light = getattr(layer, "drift", DRIFT), getattr(layer, "flicker", FLICKER)
-    moved = move_eyes(images, layer.eye_movement, rngs, *light, layer.zoom, layer.mirror)
+    settings: Any = layer.eye_movement, rngs, *light, layer.zoom, layer.mirror
+    if sense_of(images) == "events":
+        matrices, offsets, _ = _moves(images.shape[1:3], *settings)
+        return signal_views.other_cameras(images, matrices, offsets, light[1], rngs)
+    if sense_of(images) == "sound":
+        return signal_views.other_voices(images, *settings[:5])
+    moved = move_eyes(np.asarray(images), *settings)
     return recoloured(moved, layer.recolour, rngs)
 
 
@@ -35,9 +44,30 @@ def move_eyes(
 
     With `zoom`, up to that share of each side is cut off. With `mirror`, half are mirror images.
     """
+    matrices, offsets, light = _moves(images.shape[1:3], size, rngs, drift, flicker, zoom, mirror)
+    moved = np.empty_like(images)
+    for i, (matrix, offset) in enumerate(zip(matrices, offsets, strict=True)):
+        for channel in np.ndindex(images.shape[3:]):
+            plane: Any = (i, ..., *channel)
+            moved[plane] = affine_transform(images[plane], matrix, offset, order=1, mode="nearest")
+    gamma = np.exp(light).astype(np.float32)
+    return np.clip(moved, 0, 1) ** gamma.reshape(-1, *[1] * (images.ndim - 1))
+
+
+def _moves(
+    shape: Any,
+    size: float,
+    rngs: Generators,
+    drift: float,
+    flicker: float,
+    zoom: float,
+    mirror: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each view, the matrix and the offset that lead from its pixels to the image's, and the
+    logarithm of its change of light."""
     spread = np.array([1.2 * size, size, 0.8 * size, 0.8 * size, flicker, drift, drift])
     turn, shear, height, width, light, *moves = np.array([r.normal(0, spread) for r in rngs]).T
-    cos, sin, centre = np.cos(turn), np.sin(turn), (np.array(images.shape[1:3]) - 1) / 2
+    cos, sin, centre = np.cos(turn), np.sin(turn), (np.array(shape) - 1) / 2
     matrices = np.array([[np.exp(height) * cos, sin], [shear - sin, np.exp(width) * cos]])
     shifts = np.column_stack(moves)
     if zoom or mirror:
@@ -45,14 +75,9 @@ def move_eyes(
         matrices *= 1 - zoom * draws[:, 0]
         matrices[:, 1] *= np.where(mirror & (draws[:, 1] < 0.5), -1, 1)
         shifts += zoom * draws[:, :1] * centre * (2 * draws[:, 2:] - 1)
-    moved = np.empty_like(images)
-    for i, matrix in enumerate(matrices.transpose(2, 0, 1)):
-        offset = centre - matrix @ centre + shifts[i]
-        for channel in np.ndindex(images.shape[3:]):
-            plane: Any = (i, ..., *channel)
-            moved[plane] = affine_transform(images[plane], matrix, offset, order=1, mode="nearest")
-    gamma = np.exp(light).astype(np.float32)
-    return np.clip(moved, 0, 1) ** gamma.reshape(-1, *[1] * (images.ndim - 1))
+    matrices = matrices.transpose(2, 0, 1)
+    offsets = [centre - matrix @ centre + s for matrix, s in zip(matrices, shifts, strict=True)]
+    return matrices, np.array(offsets), light
 
 
 def recoloured(images: np.ndarray, spread: float, rngs: Generators) -> np.ndarray:

@@ -24,6 +24,12 @@ def _three(sizes: Any) -> Any:
     return sizes
 
 
+def _rising(band: tuple[float, float]) -> tuple[float, float]:
+    if 2 * band[0] > band[1]:
+        raise ValueError("span at least an octave, the lowest frequency first")
+    return band
+
+
 Rate = Annotated[float, Field(ge=1e-6, le=1)]
 Width = Annotated[float, Field(ge=1e-6, le=1e6)]
 Rates = tuple[Rate, Rate]
@@ -35,11 +41,19 @@ PreprocessingMode = Literal["auto", "none", "drawing"]
 WindowSide = Annotated[int, Field(ge=1, le=63)]
 Whitening = Annotated[float, Field(ge=0, le=4)]
 
+Sense = Literal["events", "sound", "trains"]
+TimeBins = Annotated[int, Field(ge=1, le=64)]
+SampleRate = Annotated[float, Field(ge=1000, le=1_000_000)]
+Hertz = Annotated[float, Field(ge=0, le=500_000)]
+Band = Annotated[tuple[Hertz, Annotated[Hertz, Field(ge=400)]], AfterValidator(_rising)]
+Passes = Annotated[int, Field(ge=1, le=1000)]
+
 WhatCells = Annotated[int, Field(ge=1, le=5000)]
 Threshold = Annotated[float, Field(ge=0, le=0.999)]
 Margin = Annotated[float, Field(ge=1e-3, le=1)]
 LearningSteps = Annotated[int, Field(ge=1, le=10_000_000)]
 
+Strength = Annotated[float, Field(gt=0, le=100)]
 Stride = Annotated[int, Field(ge=1, le=16)]
 Gain = Annotated[float, Field(gt=0, le=10)]
 Inhibition = Annotated[float, Field(gt=0, le=10)]

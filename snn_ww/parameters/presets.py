@@ -4,6 +4,9 @@ from typing import Any
 
 BACKENDS = ("event", "brian2", "brian2-runtime", "rate")
 
+USUAL = {"images": "paper", "events": "events", "sound": "speech", "trains": "trains"}
+"""The preset that a job takes for inputs of each sense, unless it is given one."""
+
 _DIVERGENT: dict[str, Any] = {
     "window": (5, 9),
     "what_units": (160, 320),
@@ -106,6 +109,41 @@ PRESETS: dict[str, dict[str, Any]] = {
         "drift": 0.35,
         "flicker": 0.7,
     },
+    "events": _CORTEX
+    | {
+        "sensor": "events",
+        "duration": 0.32,
+        "what_units": (96, 160),
+        "what_gain": (0.58, 0.42),
+        "inhibition": 1.8,
+        "slow_features": 48,
+        "eye_movement": 0.16,
+        "flicker": 0.5,
+        "passes": 40,
+        "epochs": 8,
+        "map_rate": (0.7, 0.1),
+        "map_sigma": (2.0, 0.2),
+        "voters": 6,
+    },
+    "speech": _CORTEX
+    | {
+        "sensor": "sound",
+        "centre_surround": (0.6, 3.7),
+        "window": (8, 12),
+        "what_units": (96, 128),
+        "what_gain": (0.45, 0.32),
+        "inhibition": 1.0,
+        "place_grid": (6, 4),
+        "place_extent": 0.87,
+        "eye_movement": 0.09,
+        "drift": 0.6,
+        "flicker": 0.19,
+        "zoom": 0.19,
+        "passes": 10,
+        "epochs": 3,
+        "map_sigma": (2.0, 0.2),
+    },
+    "trains": {"sensor": "trains", "map_shape": None},
     "continual": {
         "what_units": 128,
         "place_grid": 5,
@@ -117,3 +155,18 @@ PRESETS: dict[str, dict[str, Any]] = {
         "voters": 5,
     },
 }
+
+CONSTANTS: dict[str, dict[str, dict[str, float]]] = {
+    # A recording lasts three times as long as an image does, and so must the cells' memory.
+    "events": {
+        "Columns": {"tau": 0.08},
+        "Places": {"gain": 2.5, "reset": -18.0, "tau": 0.3},
+        "SlowCells": {"tau": 0.3},
+        "SpikingMap": {"gain": 0.7, "inhibition": 0.08, "tau": 0.3},
+    },
+    "sound": {
+        "Retina": {"pool": 7.5, "half_contrast": 0.024},
+        "Places": {"tuning": 0.45, "gain": 5.5},
+    },
+}
+"""For a `sensor`, the constants in which its retinotopic layers differ from those for images."""

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from snn_ww.plots import canvas, fitting, style
+from snn_ww.plots.inputs import tiles_of
 
 MOST_IMAGES = 1000
 
@@ -24,7 +25,7 @@ def contact_sheet(images: np.ndarray, names: Sequence[str], ax: Axes | None = No
 
     Rows count from 2, as in a spreadsheet whose first row is the header.
     """
-    check_count(len(images))
+    check_count(len(images := tiles_of(images)))
     columns = min(len(images), 10 * ceil(sqrt(len(images)) / 15))
     rows, is_new = ceil(len(images) / columns), ax is None
     ax = canvas.axes_or_new(ax, max(1.05 * columns, 3), 1.3 * rows + 0.4)

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import Ridge
 
 from snn_ww.plots import canvas, fitting, style
+from snn_ww.plots.inputs import tiles_of
 from snn_ww.plots.parts import codes_of, map_of, require_images
 
 MOST_IMAGES = 40
@@ -27,8 +28,9 @@ def painter(model: Any, examples: Any) -> Callable[[np.ndarray], np.ndarray]:
     examples = preprocessing.open(examples)
     most = max(MOST_PIXELS // (preprocessing.shape[0] * preprocessing.shape[1]), 20)
     examples = examples[:: -(-len(examples) // most)]
-    stride = -(-max(preprocessing.shape) // LONGEST_SIDE)
-    pixels = preprocessing.apply(examples)[:, ::stride, ::stride]
+    pixels = tiles_of(preprocessing.apply(examples))
+    stride = -(-max(pixels.shape[1:3]) // LONGEST_SIDE)
+    pixels = pixels[:, ::stride, ::stride]
     codes = codes_of(copy(model).set_params(backend="event"), examples)
     fit = Ridge(0.03 * len(codes), fit_intercept=False).fit(codes, pixels.reshape(len(codes), -1))
 
@@ -50,7 +52,7 @@ def winner_image(model: Any, images: Any, examples: Any, figure: Figure | None =
     images = model.preprocessing_.open(images)
     if len(images) > MOST_IMAGES:
         raise ValueError(f"expected at most {MOST_IMAGES} images, got {len(images):,}")
-    shown, winners = model.preprocessing_.apply(images), model.winners(images)
+    shown, winners = tiles_of(model.preprocessing_.apply(images)), model.winners(images)
     drawn = painter(model, examples)(sheet.weights[winners] * (winners >= 0)[:, None])
 
     columns = min(len(shown), 10)

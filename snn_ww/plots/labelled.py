@@ -10,8 +10,11 @@ from matplotlib.patches import Patch
 from sklearn.metrics import pairwise_distances_argmin
 
 from snn_ww.data.geometry import resize
+from snn_ww.data.signals.content import SINGULAR
 from snn_ww.plots import canvas, fitting, style
+from snn_ww.plots.inputs import TRIAL_SHAPE, tiles_of
 from snn_ww.plots.parts import codes_of, map_of, require_images
+from snn_ww.support.sensed import sense_of
 
 MOSAIC_SIDE = 1400
 """Images are shrunk so that the whole map has at most this many pixels a side."""
@@ -48,7 +51,9 @@ def labelled_map(model: Any, images: Any = None, ax: Axes | None = None) -> Axes
     if labelled and len(colours) <= MOST_NAMED:
         keys = [Patch(color=colour) for colour in colours]
         canvas.legend_beside(ax, keys, canvas.short_names(model.classes_), "class")
-    shown = ["class"] * labelled + ["nearest image"] * (images is not None)
+    shown = ["class"] * labelled + [f"nearest {SINGULAR[sense_of(model.preprocessing_)]}"] * (
+        images is not None
+    )
     return fitting.fit(canvas.show_tiles(ax, tiles, f"Each map cell's {' and '.join(shown)}"))
 
 
@@ -70,12 +75,13 @@ def _nearest_images(model: Any, images: Any) -> np.ndarray:
     require_images(model)
     codes = codes_of(model, images)
     preprocessing = model.preprocessing_
-    shrink = min(MOSAIC_SIDE / max(np.multiply(sheet.shape, preprocessing.shape)), 1)
-    height, width = (max(round(side * shrink), 1) for side in preprocessing.shape)
+    shape = TRIAL_SHAPE if sense_of(preprocessing) == "trains" else preprocessing.shape
+    shrink = min(MOSAIC_SIDE / max(np.multiply(sheet.shape, shape)), 1)
+    height, width = (max(round(side * shrink), 1) for side in shape)
     heard = np.flatnonzero(codes.any(axis=1))
     if not len(heard):
         return np.zeros((len(sheet), height, width))
     nearest = heard[pairwise_distances_argmin(sheet.weights.astype(np.float32), codes[heard])]
     needed, place = np.unique(nearest, return_inverse=True)
-    pictures = preprocessing.apply(preprocessing.open(images)[needed])
+    pictures = tiles_of(preprocessing.apply(preprocessing.open(images)[needed]))
     return np.array([resize(picture, (height, width)) for picture in pictures])[place]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from snn_ww.network import Network, layers, leaky, sensors
+from snn_ww.network import Network, layers, leaky, receptors, sensors
 from snn_ww.network.weights import Population
 
 WHAT_LAYERS = layers.Competition, leaky.Columns
@@ -46,7 +46,10 @@ def features_of(network: Network) -> dict[str, np.ndarray]:
         if isinstance(eye, leaky.Retina):
             channels = prod(eye.input_shape[2:])
             signed = (weights[:, ::2] - weights[:, 1::2]).reshape(-1, channels)
-            signed = (signed @ leaky.opponents(channels)).reshape(len(weights), -1)
+            signed = (signed @ receptors.opponents(channels)).reshape(len(weights), -1)
+            found[layer.name] = 0.5 + _peaked(signed) / 2
+        elif isinstance(eye, leaky.EventCells):  # each time bin has a hue
+            signed, channels = weights[:, ::2] - weights[:, 1::2], eye.input_shape[2] // 2
             found[layer.name] = 0.5 + _peaked(signed) / 2
         elif isinstance(eye, sensors.Windows) and eye.on_and_off:
             found[layer.name], channels = 0.5 + _peaked(leaky.opposed(weights)) / 2, eye.channels

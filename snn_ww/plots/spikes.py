@@ -8,7 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.text import Text
 
+from snn_ww.data.signals.content import SINGULAR
 from snn_ww.plots import canvas, fitting, style
+from snn_ww.plots.inputs import film_of, tiles_of
 from snn_ww.recording import Recording
 
 COLOURS = {
@@ -160,7 +162,7 @@ def _span(
 def _height(layer: str, size: int) -> float:
     if layer.endswith("_inhibition"):
         return 0.22 if size == 1 else 0.6
-    return 1.3 if layer in ("retina", "what", "where") else 0.8
+    return 1.3 if layer in ("retina", "events", "cochlea", "what", "where") else 0.8
 
 
 def _colour(layer: str) -> str:
@@ -274,22 +276,36 @@ def _draw_images(top: Axes, recording: Recording, start: float, stop: float, siz
     """Each image over the middle of its time in view, leaving out those that have no room."""
     edges = (np.clip(recording.image_times, start, stop) - start) / (stop - start)
     width, free = max(1 / MOST_STIMULI, _share(top, 5 * size)), 0.0
+    if is_film := recording.shown == "events":
+        width = min(max(width * recording.images.shape[3] / 2, np.diff(edges).max() * 0.9), 1)
     for index in np.flatnonzero(np.diff(edges) > 1e-9):
         left = float(np.clip(edges[index : index + 2].mean() - width / 2, 0, 1 - width))
         if left >= free:
-            _thumbnail(top, left, width, recording.images[index], f"image {index}", size)
+            image = film_of(recording.images[index]) if is_film else _tile(recording, index)
+            _thumbnail(top, left, width, image, f"{SINGULAR[recording.shown]} {index}", size)
             free = left + width
+
+
+def _tile(recording: Recording, index: int) -> np.ndarray:
+    return tiles_of(recording.images[index : index + 1])[0]
 
 
 def _draw_window(top: Axes, recording: Recording, fixation: int, size: float) -> None:
     index, side = recording.image_of(fixation), recording.window
     row, column = recording.fixation_pixels[fixation]
     width = max(0.16, _share(top, 5 * size))
-    whole = _thumbnail(top, 0.0, width, recording.images[index], f"image {index}", size)
+    whole = _thumbnail(
+        top,
+        0.0,
+        width,
+        image := _tile(recording, index),
+        f"{SINGULAR[recording.shown]} {index}",
+        size,
+    )
     corner = (column - side // 2 - 0.5, row - side // 2 - 0.5)
     whole.add_patch(Rectangle(corner, side, side, fill=False, color=canvas.RED, lw=style.line()))
-    margins = [(side // 2, side)] * 2 + [(0, 0)] * (recording.images.ndim - 3)
-    window = np.pad(recording.images[index], margins)[row:, column:][:side, :side]
+    margins = [(side // 2, side)] * 2 + [(0, 0)] * (image.ndim - 2)
+    window = np.pad(image, margins)[row:, column:][:side, :side]
     window = window / window.max()  # the network sees every window at full contrast
     title = f"window at row {row}, column {column}"
     left = max(0.22, _share(top, 11 * size))

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from snn_ww.network.spikes import Spikes
+from snn_ww.support.sensed import sense_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +124,11 @@ class Recording(Mapping[str, LayerSpikes]):
     def duration(self) -> float:
         """Seconds from the start of the first image to the end of the last."""
         return float(self.image_times[-1])
+
+    @property
+    def shown(self) -> str:
+        """What was shown: "images", or the "events", "sound" or "trains" that `images` depict."""
+        return sense_of(self.images)
 
     @cached_property
     def fixation_images(self) -> np.ndarray:

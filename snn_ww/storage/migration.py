@@ -34,6 +34,8 @@ ADDED_IN_4 = {
     "zoom",
     "mirror",
     "recolour",
+    "passes",
+    "histogram",
 }
 """The fields that a file of version 3 lacks. Their defaults are what such a model did."""
 

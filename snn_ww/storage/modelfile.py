@@ -40,7 +40,8 @@ class ModelFile(Value):
         for layer in learned.network.layers[: -1 if waits else None]:
             expect(layer.trained, f"the weights of the layer {layer.name!r}", "none")
         front = "Scaler" if self.estimator == "SpikingSOM" else "Preprocessing"
-        expect(learned.preprocessing.kind == front, f"a {front}", learned.preprocessing.kind)
+        fits = (learned.preprocessing.kind == "Scaler") == (front == "Scaler")
+        expect(fits, f"a {front}", learned.preprocessing.kind)
         last = learned.network.last
         expect(
             isinstance(last, layers.KohonenMap) == has_map,

@@ -13,7 +13,8 @@ import numpy as np
 
 from snn_ww.network import Layer, Network
 from snn_ww.network.columns import EXCITATION, STEP, Wiring, margin
-from snn_ww.network.leaky import Columns, Places, Retina, SlowCells, SpikingMap
+from snn_ww.network.leaky import Columns, Places, SlowCells, SpikingMap
+from snn_ww.network.receptors import Receptors
 from snn_ww.support.values import expect
 
 
@@ -37,7 +38,7 @@ def layers_to_map(network: Network) -> list[Layer]:
     for layer in reversed(network.layers):
         needed.update(layer.inputs if layer.name in needed else ())
     layers = [layer for layer in network if layer.name in needed]
-    retinas = [layer.name for layer in layers if isinstance(layer, Retina)]
+    retinas = [layer.name for layer in layers if isinstance(layer, Receptors)]
     expect(len(retinas) == 1, "one retina, as the graph has one input", retinas)
     return layers
 

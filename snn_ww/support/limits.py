@@ -26,3 +26,15 @@ PIXEL_STEPS = 500_000_000
 
 RECORDED_VALUES = 50_000_000
 """Spikes, membrane samples and weight snapshots in one recording."""
+
+SIGNAL_SECONDS = 60
+"""The length of one event recording or sound, and of a window on a stream."""
+
+TRIAL_SECONDS = 3600
+"""The length of one trial of spike trains."""
+
+EVENTS = 50_000_000
+"""Events in one recording, or spikes in one trial: about 2 GB while they are sensed."""
+
+CAMERA_SIDE = 2048
+"""Longest side, in pixels, of an event camera."""

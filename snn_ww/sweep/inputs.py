@@ -8,6 +8,7 @@ import numpy as np
 
 from snn_ww.data import Dataset, Preprocessing, load_dataset
 from snn_ww.data.labels import labelled_rows
+from snn_ww.data.signals.content import Signals
 from snn_ww.evaluation import validation_split
 from snn_ww.job import versions
 from snn_ww.sweep.plan import Sweep
@@ -15,7 +16,7 @@ from snn_ww.sweep.trial import FORM
 
 
 def sweep_data(sweep: Sweep) -> Dataset:
-    """Arrays alone: pictures in files are decoded here, once, at the working size."""
+    """Arrays alone: files are decoded here, once, and pictures at the working size."""
     data = load_dataset(sweep.data, image_shape=sweep.image_shape)
     if data.train_labels is None or (data.test_labels is None and sweep.split == "test"):
         raise ValueError(f"expected labels in {sweep.data}, to score the trials with, got none")
@@ -30,6 +31,8 @@ def sweep_data(sweep: Sweep) -> Dataset:
                 "to label with and to validate on, got none"
             )
     train, test = data.train_images, data.test_images
+    if isinstance(train, Signals) and isinstance(test, Signals):  # each trial has its own sensor
+        return replace(data, train_images=train.in_memory(), test_images=test.in_memory())
     if not isinstance(train, np.ndarray) or not isinstance(test, np.ndarray):
         form = (_shared(sweep, name) for name in FORM)
         preprocessing = Preprocessing.learn(train, sweep.image_shape, *form)
@@ -53,7 +56,9 @@ def fingerprint(data: Dataset) -> str:
     """Follows the images, the labels and the version of snn-ww, and not where they were read."""
     digest = sha256(versions().get("snn-ww", "").encode())
     parts: list[Any] = [data.train_images, data.train_labels, data.test_images, data.test_labels]
-    for array in map(np.ascontiguousarray, parts):
+    for part in parts[::2] if isinstance(parts[0], Signals) else ():
+        parts += [repr(field) if np.ndim(field) == 0 else field for each in part for field in each]
+    for array in (np.ascontiguousarray(p) for p in parts if not isinstance(p, Signals)):
         digest.update(f"{array.shape}{array.dtype}".encode())
         digest.update(array.view(np.uint8).data)
     return digest.hexdigest()

@@ -12,6 +12,7 @@ from sklearn.base import is_classifier
 
 from snn_ww.data import Dataset, Preprocessing
 from snn_ww.data.labels import labelled_rows
+from snn_ww.data.signals.content import NOUNS
 from snn_ww.estimators import SpikingSOM, WhatWhereSOM
 from snn_ww.evaluation import label_draws
 from snn_ww.job import LABELS
@@ -20,6 +21,7 @@ from snn_ww.parameters.simulation import INTACT
 from snn_ww.readout.labels import accuracy
 from snn_ww.support.checks import require_choice
 from snn_ww.support.seeds import generator
+from snn_ww.support.sensed import sense_of
 from snn_ww.support.spread import mean_and_spread
 from snn_ww.sweep.space import Settings
 from snn_ww.topology import map_errors
@@ -120,6 +122,8 @@ class Trial:
                 raise ValueError(f"{name} must be true or false, got {self[name]!r}")
         if self["random_state"] is None:
             raise ValueError("random_state must be an integer >= 0, got None")
+        if self["encoder"] != WHAT_WHERE and (sense := sense_of(data.train_images)) != "images":
+            raise ValueError(f"expected images for a baseline's encoder, got {NOUNS[sense]}")
         for part in filter(None, self._parts()):
             part.check()
         self._parts()[1].set_params(**self._while_learning()).check_training()

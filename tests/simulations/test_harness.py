@@ -94,6 +94,9 @@ def test_the_manual_s_example_runs(tmp_path, monkeypatch):
         ("make_sample", ""),
         ("novelty", "AUROC"),
         ("scaling", "| 200 |"),
+        ("senses/events", "accuracy,rate twin"),
+        ("senses/order", "accuracy,speech,shuffled"),
+        ("senses/speech", "left out,latency circuit"),
         ("sweep_speedup", "the same results"),
     ],
 )

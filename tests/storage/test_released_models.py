@@ -79,6 +79,18 @@ def test_a_version_3_model(answers, sample, name):
     assert model.has_learned(sample.train_images[[0, 4000]]).tolist() == [True, False]
 
 
+@pytest.mark.parametrize("preset", ["events", "speech", "trains"])
+def test_a_version_4_model_of_signals(preset):
+    model, signals = load(FIXTURES / f"version-4-{preset}.npz"), FIXTURES / "signals" / preset
+    with np.load(FIXTURES / "version-4-signals.npz") as file:
+        np.testing.assert_allclose(model.preprocessing_.apply(signals), file[preset], atol=1e-4)
+        np.testing.assert_allclose(
+            model.predict_proba(signals), file[f"{preset}_shares"], atol=0.05
+        )
+    seen = model.network_.last.seen
+    assert model.partial_fit(signals).network_.last.seen == seen + 2
+
+
 @pytest.mark.parametrize("name", ["equations", "scanning", "colour"])
 def test_a_version_4_model(name):
     """All are in colour. They have neurons, rules and a lesion; a scan path; a second stage."""

@@ -1,0 +1,1 @@
+"""Inputs that unfold in time: event recordings, sounds and spike trains."""
