@@ -22,7 +22,7 @@ SMALL = {
     "n_jobs": 1,
 }
 SETTINGS = {
-    "events": SMALL | {"what_gain": 0.4, "duration": 0.1, "epochs": 3},
+    "events": SMALL | {"what_gain": 0.4, "duration": 0.1, "epochs": 3, "passes": 12},
     "speech": SMALL | {"what_gain": 0.4, "duration": 0.05, "image_shape": (16, 12)},
     "trains": {"map_shape": (4, 4), "random_state": 0, "n_jobs": 1},
 }

@@ -17,7 +17,7 @@ def bars(count: int, seed: int, side: int = 32) -> tuple[list[np.ndarray], np.nd
     """
     rng, labels, recordings = np.random.default_rng(seed), np.arange(count) % 2, []
     for label in labels:
-        height, width = rng.integers(side // 2, side + 1), rng.uniform(1.5, 4)
+        height, width = int(rng.integers(side // 2, side + 1)), rng.uniform(1.5, 4)
         top, microseconds = rng.integers(side - height + 1), rng.uniform(150e3, 300e3) / side
         y, x, is_off, _ = np.indices((height, side, 2, 3)).reshape(4, -1)
         passed = (side - 1 - x if label else x) + width * is_off + rng.random(len(x))

@@ -364,8 +364,12 @@ class SpikingMap(Leaky, KohonenMap):
 
 
 def most_spikes(counts: np.ndarray, count: int) -> BestMatches:
-    """The cells with most spikes, and the share of the first one's that each lacks."""
-    cells, least = closest(-counts, count)
+    """The cells with most spikes, and the share of the first one's that each lacks.
+
+    Of equals the lowest index comes first, however many are asked for.
+    """
+    cells = closest(1e-13 * np.arange(counts.shape[1]) - counts, count).cells
+    least = -np.take_along_axis(counts, cells, axis=1)
     fired = least[:, :1] < 0
     lacking = 1 - least / np.where(fired, least[:, :1], -1)
     return BestMatches(np.where(fired, cells, -1), np.where(fired, lacking, np.inf))

@@ -156,7 +156,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
 }
 
-CONSTANTS: dict[str, dict[str, dict[str, float]]] = {
+CONSTANTS: dict[str, dict[str, dict[str, Any]]] = {
     # A recording lasts three times as long as an image does, and so must the cells' memory.
     "events": {
         "Columns": {"tau": 0.08},

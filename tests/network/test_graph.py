@@ -12,6 +12,7 @@ from snn_ww import WhatWhereEncoder, WhatWhereSOM
 from snn_ww.network import Network, preset
 from snn_ww.network.columns import Wiring, all_to_all
 from snn_ww.network.layers import Competition, GridPool, KohonenMap, Linear, PlaceCells, Relay
+from snn_ww.network.leaky import most_spikes
 from snn_ww.network.sensors import Patches, WholeImage, Windows
 from snn_ww.parameters.presets import PRESETS
 
@@ -24,7 +25,7 @@ def test_a_preset_is_a_value(name):
     network = preset(name)
     twin = pickle.loads(pickle.dumps(network))
     assert twin == network == Network(network.layers) and hash(twin) == hash(network)
-    assert network != preset(name, what_units=123)
+    assert network != preset(name, epochs=123)
 
 
 def test_a_change_makes_a_new_network_and_leaves_the_old_one(tiny_model):
@@ -57,6 +58,13 @@ def test_a_replaced_layer_gets_its_relays_anew(before, after):
 )
 def test_an_estimator_lists_its_branches_and_place_cells(model, branches, places):
     assert (model.branches, model.places) == (branches, places)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 12))
+def test_equal_counts_go_by_index_however_many_cells_are_asked_for(seed, count):
+    counts = np.random.default_rng(seed).integers(1, 4, (5, 200)) / np.float32(320)
+    expected = np.argsort(-counts, axis=1, kind="stable")[:, :count]
+    assert most_spikes(counts, count).cells.tolist() == expected.tolist()
 
 
 def test_one_bit_leaves_signed_weights_three_values():

@@ -27,7 +27,7 @@ def fields_of(source: Any) -> tuple[str, ...]:
     """The fields of a structured array, the columns of a data frame or the keys of a dictionary."""
     if isinstance(source, np.ndarray):
         return tuple(source.dtype.fields or ())
-    return tuple(source) if isinstance(source, dict) or hasattr(source, "columns") else ()
+    return tuple(source) if type(source) is dict or hasattr(source, "columns") else ()
 
 
 def column(source: Any, names: tuple[str, ...]) -> np.ndarray | None:
