@@ -20,6 +20,7 @@ def tiles_of(inputs: Any) -> np.ndarray:
         pictures = np.array(
             [resize(each[::-1].repeat(4, axis=1), TRIAL_SHAPE) for each in pictures]
         )
+        pictures = np.pad(pictures, ((0, 0), (2, 2), (2, 2)))  # to part it from its neighbours
     elif sense == "events":
         pictures = pictures.sum(axis=3)
     else:

@@ -277,7 +277,7 @@ def _draw_images(top: Axes, recording: Recording, start: float, stop: float, siz
     edges = (np.clip(recording.image_times, start, stop) - start) / (stop - start)
     width, free = max(1 / MOST_STIMULI, _share(top, 5 * size)), 0.0
     if is_film := recording.shown == "events":
-        width = min(max(width * recording.images.shape[3] / 2, np.diff(edges).max() * 0.9), 1)
+        width = min(max(2 * width, 0.9 * np.diff(edges).max()), 1)
     for index in np.flatnonzero(np.diff(edges) > 1e-9):
         left = float(np.clip(edges[index : index + 2].mean() - width / 2, 0, 1 - width))
         if left >= free:

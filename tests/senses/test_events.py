@@ -214,6 +214,8 @@ def test_too_many_events_are_refused(monkeypatch, tmp_path):
     [
         ("t,x,y,p\n0.5,1,1,1\n", "head the column t_s"),
         ("t,x,y,p\n1,1,1,1\n2,1", "a number in every cell"),
+        ("t,x,y,p\n#N/A,1,1,1\n2,1,1,1", "a number in every cell"),
+        ("t,x,y,p\nnan,1,1,1\n", "finite numbers"),
         ("t,x,y,p,trial\n1,1,1,1,0\n", "one recording or trial in a table"),
     ],
 )

@@ -1,7 +1,6 @@
 """CSV files with a row for each event or spike, whose header says what the columns hold."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -53,8 +52,7 @@ def table_pieces(path: Path, sense: str, rows: int) -> Iterator[dict[str, np.nda
         raise ValueError(f"expected one recording or trial in a table, got a column {word!r}")
     own = UNITS["us" if sense == "events" else "s"]
     with _opened(path) as file:
-        # A spreadsheet saves a row that was once used as a line of delimiters.
-        lines = (line for line in islice(file, header.line + 1, None) if line.strip(',;"\t \n'))
+        lines = filter(_has_cells, islice(file, header.line + 1, None))
         while first := next(lines, ""):
             columns = _numbers(chain([first], islice(lines, rows - 1)), first, header)
             times = columns["t"]
@@ -63,6 +61,11 @@ def table_pieces(path: Path, sense: str, rows: int) -> Iterator[dict[str, np.nda
                 expect(not (times % 1).any(), "whole microseconds as t", hint)
             times = times * ((header.unit or own) / own)
             yield columns | {"t": np.rint(times) if sense == "events" else times}
+
+
+def _has_cells(line: str) -> bool:
+    """A spreadsheet saves a row that was once used as delimiters, and its errors start with #."""
+    return bool(line.strip(',;"`\t \n')) and not line.startswith("# ")
 
 
 def _opened(path: Path) -> TextIO:
@@ -89,8 +92,8 @@ def _numbers(lines: Iterator[str], first: str, header: Header) -> dict[str, np.n
     if "p" in header.columns and re.search("true|false", first, re.IGNORECASE):
         options["converters"] = {header.columns["p"]: lambda text: _TRUTH[text.strip().lower()]}
     try:
-        with warnings.catch_warnings(action="ignore"):  # of a piece that holds only comments
-            table = np.loadtxt(lines, usecols=list(header.columns.values()), **options)
+        table = np.loadtxt(lines, usecols=list(header.columns.values()), comments=None, **options)
     except ValueError as error:
         raise ValueError(f"expected a number in every cell below the header: {error}") from None
+    expect(np.isfinite(table).all(), "finite numbers", "NaN or inf")
     return dict(zip(header.columns, table.T, strict=True))
