@@ -27,6 +27,7 @@ def run_page(tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_the_tutorial_does_what_it_says(run_page):
     names = run_page("docs/tutorial.md")
     assert names["accuracy"] > 0.85 and Path("raster.png").exists() and Path("race.png").exists()

@@ -37,6 +37,7 @@ def builds(monkeypatch):
     return folders
 
 
+@pytest.mark.slow
 @needs_compiler
 def test_standalone_learning_fires_and_learns_as_event_does(tiny_model, sample, builds):
     codes, simulators = tiny_model.transform(sample.test_images[:250]), []
@@ -58,6 +59,7 @@ def fit_predict_fit():
     np.testing.assert_allclose(model.fit(x).weights_, expected.weights_, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_fit_predict_fit_without_a_compiler_leaves_the_users_brian2_alone(monkeypatch, builds):
     monkeypatch.setenv("PATH", "")
     monkeypatch.setattr(b2.get_device(), "defaultclock", b2.Clock(0.37 * b2.ms))
@@ -101,6 +103,7 @@ def test_a_changed_equation_changes_the_spikes(tiny_model, sample, numpy_target)
         tiny_model.brian2_network(image, equations={"wat": ""})
 
 
+@pytest.mark.slow
 def test_online_where_learning_is_the_same_on_every_backend(sample):
     images, fields = sample.train_images[:3, ::4, ::4], []
     for name in ("rate", "event", "brian2-runtime"):

@@ -168,6 +168,7 @@ def test_a_cell_with_a_low_threshold_stops_firing_with_its_input(name):
     assert assert_integrates_step_by_step(name, layer, False).spikes.time.tolist() == [0]
 
 
+@pytest.mark.slow
 @conditions
 def test_brian2_fires_as_event_does(model, crops, condition):
     images = np.stack([crops[0], 0 * crops[0], crops[1]])
@@ -175,6 +176,7 @@ def test_brian2_fires_as_event_does(model, crops, condition):
     assert_same_recordings(first.record(images), second.record(images))
 
 
+@pytest.mark.slow
 def test_brian2_has_the_potentials_of_event(model, crops):
     first, second = (
         changed(model, backend=name, **DISTURBED).record(crops[:2], voltages=MEMBRANES)
@@ -191,6 +193,7 @@ def assert_same_weights(first, second):
         np.testing.assert_array_equal(a, b, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "condition"), [("fit", {}), ("partial_fit", DISTURBED)])
 def test_both_simulators_learn_the_same_weights(crops, method, condition):
     keywords = SMALL_CORTEX | condition | {"duration": 0.02}

@@ -94,6 +94,7 @@ def test_the_code_is_the_leads_of_the_listed_spikes():
     np.testing.assert_allclose(code**2, charges.ravel() / charges.sum(), atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage",
     [

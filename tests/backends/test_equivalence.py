@@ -71,6 +71,7 @@ def test_every_layer_matches_the_rate_model_and_both_simulators_fire_alike(tiny_
         assert_same_spikes(event, brian)
 
 
+@pytest.mark.slow
 @two_steps
 @pytest.mark.parametrize("lesson", ["what", "wide map", "narrow map"])
 def test_learning_matches_the_rate_model_and_both_simulators_fire_alike(lessons, lesson, dt):
@@ -85,6 +86,7 @@ def test_learning_matches_the_rate_model_and_both_simulators_fire_alike(lessons,
     assert_same_spikes(*spikes, within=1e-3)
 
 
+@pytest.mark.slow
 @two_steps
 @pytest.mark.parametrize("name", ["rate", *SPIKING])
 def test_ties_thresholds_and_a_unit_that_never_wins(name, dt):

@@ -116,6 +116,7 @@ def test_rate_and_event_learn_and_answer_alike(model):
     np.testing.assert_array_equal(twin.predict(X[200:]), model.predict(X[200:]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage", [{}, {"leak": 5, "dead_cells": 0.2, "weight_bits": 4}], ids=["intact", "damaged"]
 )
@@ -215,6 +216,7 @@ def test_few_grey_and_odd_images_give_unit_codes(shape):
     np.testing.assert_allclose(np.linalg.norm(codes, axis=1), 1, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_each_branch_gets_a_second_stage():
     model = tiny(window=(2, 4), place_grid=(3, 2)).fit(X[:200], Y[:200])
     assert model.network_["slow"].inputs != ("where2",)

@@ -127,11 +127,13 @@ def test_a_delay_makes_the_spikes_later_by_so_much(default, crops):
     np.testing.assert_array_equal(before.steps[before.steps < 37] + 3, after.steps)
 
 
+@pytest.mark.slow
 def test_brian2_fires_as_event_does(own, crops):
     assert_same_recordings(*(changed(own, backend=name).record(crops[:2]) for name in SPIKING))
     assert_fires_as_recorded(own, crops[:2])
 
 
+@pytest.mark.slow
 def test_both_simulators_learn_the_same_weights(crops):
     first, second = (
         cortex(**OWN, backend=name, epochs=1).partial_fit(crops[:4]) for name in SPIKING
@@ -226,6 +228,7 @@ constants = { tau = { grid = ["10*ms", "10*mV"] } }
 """
 
 
+@pytest.mark.slow
 def test_a_sweep_searches_over_equations_from_a_toml_file(tmp_path):
     (tmp_path / "sweep.toml").write_text(SWEEP)
     progress = open_sweep(read_sweep(tmp_path / "sweep.toml"), tmp_path / "trials.sqlite")

@@ -147,6 +147,7 @@ def assert_learns_alike(name, other, delayed):
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RULES)
 def test_a_rule_changes_weights_alike_on_both_simulators(name):
     assert_learns_alike(name, "brian2-runtime", delayed=name != "oja")

@@ -87,6 +87,7 @@ def test_slow_cells_change_less_with_the_eye_than_their_input(model, test):
     assert change("slow") < 0.7 * change(*layer.inputs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [20.0, 80.0])
 def test_homeostasis_holds_the_slow_cells_at_their_rate(sample, test, rate):
     """The gain lags behind the growing weights for the first few dozen mini-batches."""

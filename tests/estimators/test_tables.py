@@ -106,6 +106,7 @@ def test_a_rare_class_of_images_stays_rare_outside_the_papers_presets(sample):
         assert SpikingSOM.from_preset(name).labelling == "paper"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["event", "rate"])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("wild", [1e3, -1e7, 1e30])

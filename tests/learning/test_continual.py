@@ -79,6 +79,7 @@ def test_a_missing_stale_or_short_calibration_is_refused():
         model.fit(x[:100])
 
 
+@pytest.mark.slow
 def test_novelty_is_the_latency_of_the_first_spike_on_every_backend(sample, tiny_model):
     shown = small_digits(sample, 2)
     recording, novelty = tiny_model.record(shown), tiny_model.novelty(shown)

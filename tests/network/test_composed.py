@@ -177,12 +177,14 @@ def test_it_is_compared_layer_by_layer(model, data):
     assert all(layer["code_error"] < 1e-3 for layer in result["layers"].values())
 
 
+@pytest.mark.slow
 def test_it_has_a_report(model, data, tmp_path):
     images, labels = data[0][:6], data[1][:6]
     write_report(tmp_path / "report.html", model, images, labels, model.predict(images), {})
     assert "Spikes of every layer" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 @on_brian2(NETWORKS, quick=["map on leads", "new kind on a code"])
 def test_brian2_fires_as_event_does(model, shown):
     event, brian = (
@@ -194,6 +196,7 @@ def test_brian2_fires_as_event_does(model, shown):
     assert (event.winners >= 0).tolist() == [True, False, True]
 
 
+@pytest.mark.slow
 @on_brian2(NETWORKS, quick=["second what with margins", "map on two timings", "new kind on a code"])
 def test_one_brian2_network_fires_the_recorded_spikes(model, shown):
     assert_fires_as_recorded(model, shown)
@@ -253,6 +256,7 @@ def test_a_map_may_grow_only_beneath_layers_without_weights():
             Network([*relayed, above])
 
 
+@pytest.mark.slow
 def test_an_equation_is_refused_if_the_layer_would_ignore_it(data):
     fixed = layers.Linear("fixed", "excess", weights=np.eye(2, 25), rest=np.zeros(2))
     network = Network([IMAGE, AboveMean("excess", "image"), fixed])

@@ -15,6 +15,7 @@ def som():
     return SpikingSOM(map_shape=(2, 3), random_state=0).fit(TABLE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", ROWS.values(), ids=ROWS)
 def test_each_row_makes_its_winner_fire(som, rows):
     event, brian = (changed(som, backend=name).record(rows, voltages="map") for name in SPIKING)

@@ -87,6 +87,7 @@ def draw(call, size=None):
     return figure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize(("width", "font", "way"), CASES)
 def test_text_neither_overlaps_nor_leaves_the_figure(calls, name, width, font, way):

@@ -22,6 +22,7 @@ def quick(tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "panel", "higher", "lower"),
     [

@@ -50,6 +50,7 @@ def stalled_sweep(folder, address):
     return sweep
 
 
+@pytest.mark.slow
 def test_a_killed_worker_loses_no_trial_and_none_counts_twice(tmp_path, cluster):
     _, address, worker = cluster
     victim, _ = worker(stalls=True), worker(stalls=False)
@@ -69,6 +70,7 @@ def test_a_killed_worker_loses_no_trial_and_none_counts_twice(tmp_path, cluster)
     assert len({copy_of_the_data for _, copy_of_the_data in survivor}) == 1
 
 
+@pytest.mark.slow
 def test_a_brian2_trial_gives_what_the_rate_model_does(tmp_path, cluster):
     _, address, worker = cluster
     worker()

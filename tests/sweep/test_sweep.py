@@ -122,6 +122,7 @@ def test_a_worker_gets_the_data_once_and_one_thread_and_is_replaced_when_it_dies
     assert second["mark"] == first["mark"] - 1 and first["threads"] == {1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "how", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)]
 )
