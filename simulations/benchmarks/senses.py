@@ -64,9 +64,8 @@ def model_rows(preset, folder, seconds, chunks):
     yield row(f"{preset}: predict a folder", least(model.predict, folder), seconds)
     yield row(f"{preset}: predict one file", least(model.predict, few.images[:1]), seconds / COUNT)
     yield row(f"{preset}: stream, 0.1 s a chunk", least(streamed, model, chunks), seconds / 5)
-    for backend, count in ("rate", 50), ("brian2", 5):
-        taken = timed(copy(model).set_params(backend=backend).predict, few.images[:count])[0]
-        yield row(f"{preset}: predict {count} on {backend}", taken, seconds * count / COUNT)
+    taken = timed(copy(model).set_params(backend="rate").predict, few.images[:50])[0]
+    yield row(f"{preset}: predict 50 on rate", taken, seconds * 50 / COUNT)
     model.save(path := folder.with_suffix(".npz"))
     command = [sys.executable, "-m", "snn_ww", "predict", path, folder, "--quiet"]
     yield row(
