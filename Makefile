@@ -53,6 +53,6 @@ $(VENV)/.installed-spikingjelly: $(VENV)/.installed-torch
 $(PEERS)/.installed: Makefile
 	$(PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/python -m pip install --quiet torch==2.13.0 numpy scipy matplotlib tqdm
-	$(PEERS)/bin/python -m pip install --quiet minisom==2.3.6 xpysom==1.0.7
+	$(PEERS)/bin/python -m pip install --quiet minisom==2.3.6 xpysom==1.0.7 fastersom==0.5.0 spyker==0.1.0
 	$(PEERS)/bin/python -m pip install --quiet --no-deps --ignore-requires-python bindsnet==0.3.4
 	touch $@

@@ -29,7 +29,7 @@ PUBLIC: dict[str, tuple[str, ...]] = {
     ".readout.kernel": ("Ballots",),
     ".data": (),
     ".data.senses": ("SignalForm",),
-    ".estimators.stream": ("Stream", "TimedAnswers"),
+    ".model.stream": ("Stream", "TimedAnswers"),
     ".recording": ("Recording",),
     ".export": ("write", "write_nir", "to_neo"),
     ".plasticity": ("learning_cycle", "LearningCycle", "pairing_window"),

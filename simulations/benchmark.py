@@ -9,7 +9,17 @@ from typing import Annotated
 
 import _checkout  # noqa: F401
 import typer
-from benchmarks import commands, constructions, cortex, jobs, kernels, maps, operations, senses
+from benchmarks import (
+    commands,
+    constructions,
+    cortex,
+    jobs,
+    kernels,
+    maps,
+    operations,
+    papers_map,
+    senses,
+)
 from benchmarks.timing import Setup
 
 from snn_ww.support.files import write_csv
@@ -17,6 +27,8 @@ from snn_ww.support.files import write_csv
 PARTS = {
     "jobs": jobs.rows,
     "maps": maps.rows,
+    "analysis": maps.analysis_rows,
+    "papers_map": papers_map.rows,
     "kernels": kernels.rows,
     "operations": operations.rows,
     "brian2": operations.brian2_rows,

@@ -11,6 +11,7 @@ from snn_ww.equations.models import Rule
 from snn_ww.learning.synapses import after_batch
 from snn_ww.network.activity import Request
 from snn_ww.network.columns import STEP, Pairings, all_to_all
+from snn_ww.network.lattice import Lattice
 from snn_ww.network.layers import KohonenMap
 from snn_ww.network.spikes import Spikes
 from snn_ww.recording import LayerSpikes
@@ -28,11 +29,16 @@ class LearningCycle:
     before: np.ndarray
     """The map's weights, as (cells, inputs)."""
     after: np.ndarray
-    shape: tuple[int, int]
+    lattice: Lattice
     rate: float
     sigma: float
     backend: str
     coding: str
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The map's rows and columns."""
+        return self.lattice.shape
 
     @property
     def winner(self) -> int:
@@ -119,7 +125,7 @@ def learning_cycle(
         code=codes[0],
         before=sheet.weights,
         after=learned.weights,
-        shape=sheet.shape,
+        lattice=sheet.lattice,
         rate=rate,
         sigma=sigma,
         backend=model.backend,

@@ -5,23 +5,24 @@ from typing import Any
 
 import numpy as np
 
+from snn_ww.network.spikes import BestMatches, closest
+
 
 def map_errors(model: Any, X: Any) -> tuple[float, float]:
     """The quantisation and the topographic error of a `WhatWhereSOM` or a `SpikingSOM`.
 
     The first is the mean distance from an input to its nearest cell. The second is the share of
-    inputs whose second nearest cell is not one of the eight around the nearest. The distances are
-    those of the model's backend, and silent inputs are left out.
+    inputs whose second nearest cell does not touch the nearest, as eight do, or six among hexagons.
+    The distances are those of the model's backend, and silent inputs are left out.
     """
-    nearest, apart = [], []
-    for distances in model.distances(X):
-        heard = distances[np.isfinite(distances).any(axis=1)]
-        best = np.argsort(heard, axis=1, kind="stable")[:, :2]
-        nearest.append(heard.min(axis=1))
-        apart.append(np.ptp(np.unravel_index(best, model.map_.shape), axis=2).max(axis=0) > 1)
-    if not sum(map(len, nearest)):
+    if model.network_.clocked:  # its best matches go by counts of spikes, and not by distance
+        cells, distances = BestMatches.join(closest(each, 2) for each in model.distances(X))
+    else:
+        cells, distances = model.best_matches(X, 2)
+    if not (heard := cells[:, 0] >= 0).any():
         raise ValueError("expected inputs that make the map fire, got only silent ones")
-    return float(np.concatenate(nearest).mean()), float(np.concatenate(apart).mean())
+    apart = ~model.map_.lattice.touch(cells[heard, 0], cells[heard, -1])
+    return float(distances[heard, 0].mean()), float(apart.mean())
 
 
 def class_borders(cell_labels: np.ndarray) -> Counter[tuple[Any, ...]]:

@@ -12,7 +12,6 @@ from benchmarks.timing import SHIPPED, timed
 from measure import peak_megabytes
 
 from snn_ww import WhatWhereSOM, load, load_dataset
-from snn_ww.backends.brian.device import StandaloneDevice
 
 TURNS = 3
 
@@ -26,12 +25,10 @@ def job(*options):
 
 
 def on_brian2(model, images):
-    """Predictions, and the seconds spent outside the C++ compiler."""
-    compiling, compile_source = [], StandaloneDevice.compile_source
-    StandaloneDevice.compile_source = lambda *a: compiling.append(timed(compile_source, *a)[0])
-    seconds, predictions = timed(copy(model).set_params(backend="brian2").predict, images)
-    StandaloneDevice.compile_source = compile_source
-    return predictions, seconds - sum(compiling)
+    """Predictions, and the seconds of a call that finds its programs in the cache."""
+    model = copy(model).set_params(backend="brian2")
+    model.predict(images)
+    return timed(model.predict, images)[::-1]
 
 
 def rows(setup):
@@ -73,14 +70,25 @@ def rows(setup):
 
 
 def cortex_rows(setup):
-    """A whole training of `cortex`, between two timings of BindsNET."""
+    """A whole training of `cortex` and its answers, between two timings of each peer."""
     train = load_dataset(setup.data).train_images
     with TemporaryDirectory() as folder:
         np.save(images := f"{folder}/images.npy", train[:300])
-        before = setup.peer("bindsnet_peer.py", images)
-        metrics = job("--data", setup.data, "--preset", "cortex")
-        rounds = before, setup.peer("bindsnet_peer.py", images)
-    theirs = min(timings["train_batch_32"] for timings in rounds) / 1000 * len(train)
-    seconds = metrics["step_seconds"]["learn"]
-    times = {"seconds": seconds, "bindsnet_seconds": theirs, "share_of_a_pass": seconds / theirs}
-    yield times | {name: metrics[name] for name in ("megabytes", "accuracy")}
+
+        def peers():
+            return setup.peer("bindsnet_peer.py", images) | setup.peer("spyker_peer.py", images)
+
+        before, metrics, after = peers(), job("--data", setup.data, "--preset", "cortex"), peers()
+    steps, note = metrics["step_seconds"], f"{metrics['megabytes']:.0f} MB"
+    for task, ours, peer, key in [
+        ("learn", steps["learn"] / len(train), "BindsNET", "train_batch_32"),
+        ("learn", steps["learn"] / len(train), "Spyker", "learn"),
+        ("predict", steps["test"] / metrics["n_test"], "Spyker", "encode"),
+    ]:
+        theirs = min(before[key], after[key])
+        times = {"milliseconds": 1000 * ours, "peer_milliseconds": theirs}
+        yield (
+            {"task": task, "peer": peer}
+            | times
+            | {"times_faster": theirs / ours / 1000, "note": note}
+        )

@@ -7,6 +7,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 from sklearn.datasets import load_digits, load_sample_images
 from sklearn.feature_extraction.image import extract_patches_2d
 
@@ -50,3 +51,9 @@ def untuned():
         "8 x 8 digits": ((digits.images * 15).astype(np.uint8), digits.target),
         "40 x 40 photographs": (np.stack(patches, 1).reshape(-1, 40, 40), np.tile([0, 1], 900)),
     }
+
+
+def resized(images, shape):
+    """Each image as a vector of so many pixels, from 0 to 1."""
+    small = [np.asarray(Image.fromarray(image).resize(shape)) for image in images]
+    return np.reshape(small, (len(small), -1)) / np.float32(255)

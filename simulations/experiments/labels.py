@@ -5,9 +5,9 @@ import numpy as np
 from snn_ww.data import Dataset, is_labelled
 from snn_ww.data.labels import labelled_rows
 from snn_ww.estimators import WhatWhereSOM
-from snn_ww.estimators.classifier import VOTERS
 from snn_ww.evaluation import labels_of
 from snn_ww.job import LABELS, draw_labels
+from snn_ww.model.classifier import VOTERS
 from snn_ww.readout import CellLabels, Links, votes_of
 from snn_ww.readout.labels import accuracy
 from snn_ww.support.seeds import generator

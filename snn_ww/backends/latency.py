@@ -16,7 +16,7 @@ from snn_ww.backends.wiring import Banks, Volley, WinnerTakeAll
 from snn_ww.network import Layer, Network, layers
 from snn_ww.network.activity import QUIET, Activity, Request
 from snn_ww.network.base import Cells
-from snn_ww.network.spikes import Spikes
+from snn_ww.network.spikes import BestMatches, Spikes, closest
 from snn_ww.network.weights import PlaceFields, Population
 from snn_ww.parameters.simulation import PHASE, Simulation
 from snn_ww.support.seeds import per_image
@@ -68,19 +68,33 @@ class Coding(SpikingBackend):
             activity = activity._replace(values=spikes.counts(*shape).astype(np.float32))
         return activity._replace(winners=spikes.first(len(x)))
 
-    def distances(self, population: Population, x: np.ndarray, first: int = 0) -> np.ndarray:
+    def distances(self, population: Population, x: np.ndarray) -> np.ndarray:
         """Without lateral inhibition every cell fires, at a latency that tells its distance."""
+        spikes, ramp = self._uninhibited(population, x, 0)
+        return wiring.to_distances(spikes, ramp, (len(x), len(population)))
+
+    def nearest(self, population: Population, x: np.ndarray, count: int) -> BestMatches:
+        spikes, ramp = self._uninhibited(population, x, count)
+        shape, listed = (len(x), count), np.arange(len(x) * count)
+        if not np.array_equal(spikes.cycle, listed // count):
+            return closest(wiring.to_distances(spikes, ramp, (len(x), len(population))), count)
+        places = spikes._replace(cell=(listed % count).astype(spikes.cell.dtype))
+        order, distances = closest(wiring.to_distances(places, ramp, shape), count)
+        return BestMatches(np.take_along_axis(spikes.cell.reshape(shape), order, 1), distances)
+
+    def _uninhibited(
+        self, population: Population, x: np.ndarray, first: int
+    ) -> tuple[Spikes, np.ndarray]:
+        """At least the `first` spikes of each cycle, or with 0 all; and the ramp."""
         name, (race, _) = population.name, self.race(population)
         noise, heard = self._own_noise(name), self._hear(name, x, None)
         noisy = noise.noisy and race.length  # then any cell's spike may come among the first
         firing = self.engine.fire(race, heard, False, False, 0 if noisy else first)
-        spikes, ramp = among_all(firing, population, self.damage(name)).spikes, race.ramp
-        height = np.full((len(x), len(population)), ramp[-1])
+        spikes = among_all(firing, population, self.damage(name)).spikes
         if noisy:
-            levels = wiring.to_values(spikes, self.steps, height.shape)
+            levels = wiring.to_values(spikes, self.steps, (len(x), len(population)))
             spikes = wiring.to_spikes(self._disturb(levels, None, noise), self.steps)
-        height[spikes.cycle, spikes.cell] = np.interp(spikes.time, np.arange(len(ramp)), ramp)
-        return np.sqrt(2 * height)
+        return spikes, race.ramp
 
     def _learn(
         self,

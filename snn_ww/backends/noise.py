@@ -4,12 +4,12 @@ No number comes from a stream, so none depends on the order in which a simulator
 """
 
 import numpy as np
-from numba import njit
 
 from snn_ww.network.spikes import Spikes
+from snn_ww.support.compiled import kernel
 
 
-@njit(cache=True)
+@kernel()
 def _uniform(key: int, cell: int | np.int64, step: int) -> float:
     """A number between 0 and 1, by the mixing function of SplitMix64 (Steele, Lea and Flood)."""
     z = np.uint64(key) + (np.uint64(cell) << np.uint64(24) | np.uint64(step)) * np.uint64(
@@ -20,14 +20,14 @@ def _uniform(key: int, cell: int | np.int64, step: int) -> float:
     return (np.int64((z ^ z >> np.uint64(31)) >> np.uint64(12)) + 0.5) * 2.0**-52
 
 
-@njit(cache=True)
+@kernel()
 def _shift(key: int, cell: int | np.int64, step: int, jitter: float) -> int:
     """A Gaussian number of steps, by the transform of Box and Muller."""
     radius = np.sqrt(-2 * np.log(_uniform(key, cell, 3 * step + 1)))
     return round(jitter * radius * np.cos(2 * np.pi * _uniform(key, cell, 3 * step + 2)))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def trains(chances: np.ndarray, keys: np.ndarray, steps: int, poisson: bool) -> Spikes:
     """Spikes at each cell's chance in a step: at random, or regularly from a random phase."""
     mean = steps * chances.astype(np.float64).sum()
@@ -64,7 +64,7 @@ def disturbed(spikes: Spikes, keys: np.ndarray, steps: int, jitter: float, loss:
     return Spikes(*(part.astype(np.int32) for part in parts))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _moved(spikes: Spikes, keys: np.ndarray, steps: int, jitter: float, loss: float) -> np.ndarray:
     """Each spike's image, new step and cell, as the bits of one number."""
     codes, n = np.empty(len(spikes.cell), np.int64), 0
@@ -76,7 +76,7 @@ def _moved(spikes: Spikes, keys: np.ndarray, steps: int, jitter: float, loss: fl
     return codes[:n]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def lags(
     keys: np.ndarray, columns: int, steps: int, least: int, jitter: float, loss: float
 ) -> np.ndarray:
@@ -100,7 +100,7 @@ def lags(
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def counts(spikes: Spikes, images: int, cells: int) -> np.ndarray:
     """Each cell's spikes for each image, as float32."""
     found = np.zeros((images, cells), np.float32)

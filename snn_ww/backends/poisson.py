@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from snn_ww.backends import lif, wiring
 from snn_ww.backends.damage import among_all, survivors
@@ -13,9 +12,10 @@ from snn_ww.backends.spiking import SpikingBackend, reported
 from snn_ww.network import Layer, Network, layers
 from snn_ww.network.activity import QUIET, Activity, Request
 from snn_ww.network.base import Cells
-from snn_ww.network.spikes import Firing, Spikes
+from snn_ww.network.spikes import BestMatches, Firing, Spikes, closest
 from snn_ww.network.weights import BLOCK, PlaceFields, Population, derived
 from snn_ww.parameters.simulation import Simulation
+from snn_ww.support.compiled import kernel
 from snn_ww.support.parallel import slices
 from snn_ww.support.seeds import per_image
 
@@ -50,7 +50,7 @@ class Coding(SpikingBackend):
         won = winners[:, None] == np.arange(len(population))
         return activity._replace(values=won.astype(np.float32))
 
-    def distances(self, population: Population, x: np.ndarray, first: int = 0) -> np.ndarray:
+    def distances(self, population: Population, x: np.ndarray) -> np.ndarray:
         """Without inhibition a cell's rate is linear in its match, which gives the distance."""
         x = self.treatment(population.name).arrival.surviving(x)
         spikes = self._respond(population, x, None, inhibition=False)[0].spikes
@@ -61,6 +61,9 @@ class Coding(SpikingBackend):
         settled = hover + charge * cell.tau / self.settings.map_time
         match = np.clip(cell.least + (settled - lif.THRESHOLD) / cell.gain * (counts > 0), 0, 1)
         return np.sqrt(2 * (1 - match) / lif.Stimuli.of(population, x, 0).scale[:, None])
+
+    def nearest(self, population: Population, x: np.ndarray, count: int) -> BestMatches:
+        return closest(self.distances(population, x), count)
 
     def _learn(
         self,
@@ -201,7 +204,7 @@ class Coding(SpikingBackend):
         return Spikes(*(part[:count] for part in out))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _bernoulli(
     rng: np.random.Generator,
     chance: np.ndarray,

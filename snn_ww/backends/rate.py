@@ -5,7 +5,7 @@ It is the reference for both spiking backends and shares no dynamics with them.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import singledispatch
+from functools import lru_cache, singledispatch
 from itertools import pairwise
 from typing import Self
 
@@ -18,7 +18,9 @@ from snn_ww.backends.mean_field import mean_rates
 from snn_ww.network import Layer, Network, layers, leaky
 from snn_ww.network.activity import QUIET, Activity, Request, joined
 from snn_ww.network.columns import STEP
-from snn_ww.network.weights import REACH, TIE, PlaceFields, Population
+from snn_ww.network.lattice import REACH
+from snn_ww.network.spikes import BestMatches, closest
+from snn_ww.network.weights import TIE, PlaceFields, Population
 from snn_ww.parameters.simulation import Simulation
 from snn_ww.support.parallel import thread_count
 
@@ -99,8 +101,11 @@ class RateModel:
         levels = _leads(population, x, margin) if margin else won[:, None] == np.arange(len(w))
         return Activity(levels.astype(np.float32), won)
 
-    def distances(self, population: Population, x: np.ndarray, first: int = 0) -> np.ndarray:
+    def distances(self, population: Population, x: np.ndarray) -> np.ndarray:
         return cdist(x, population.weights)
+
+    def nearest(self, population: Population, x: np.ndarray, count: int) -> BestMatches:
+        return closest(self.distances(population, x), count)
 
     def learn(
         self,
@@ -114,16 +119,23 @@ class RateModel:
         """Kohonen's rule. With sigma = 0 only the winner moves, which is equation 4."""
         w = population.weights.copy()
         squares = (w**2).sum(axis=1)
+
+        @lru_cache(maxsize=1024)
+        def neighbourhood(winner: int) -> tuple[np.ndarray, np.ndarray]:
+            away = population.lattice.offsets(np.arange(len(w)), winner)
+            d2, most = (away**2).sum(axis=1), sigma * population.cut if population.cut else np.inf
+            h = np.exp(-d2 / (2 * sigma**2)) if sigma else 1.0 * (d2 == 0)
+            near = np.flatnonzero((h > REACH / 100) & (away.max(axis=1) <= most))
+            return near, h[near, None]
+
         for row in order:
             sample = x[row].astype(float)
             winner = winners(sample, w, squares, population.threshold)
             if winner < 0:
                 continue
-            d2 = ((population.grid - population.grid[winner]) ** 2).sum(axis=1)
-            h = np.exp(-d2 / (2 * sigma**2)) if sigma else 1.0 * (d2 == 0)
-            near = np.flatnonzero(h > REACH / 100)
+            near, h = neighbourhood(int(winner))
             moved = w[near]
-            moved += rate * h[near, None] * (sample - moved)
+            moved += rate * h * (sample - moved)
             w[near], squares[near] = moved, np.vecdot(moved, moved)
         return replace(population, weights=w), Activity()
 

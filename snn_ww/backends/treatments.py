@@ -179,8 +179,9 @@ def _size(layer: Any, role: str, network: Network) -> int:
     if role == "inhibition":
         return prod(layer.output_shape[:2]) if isinstance(layer, leaky.Columns) else 1
     if isinstance(layer, layers.KohonenMap) and not layer.trained:
-        expect(layer.shape, "a map_shape, to number the cells of a map before it learns", None)
-        return prod(layer.shape or ())
+        expected = "a map_shape, to number the cells of a map before it learns"
+        expect(layer.sides, expected, layer.shape)
+        return prod(layer.sides)
     return network.width(layer.name)
 
 

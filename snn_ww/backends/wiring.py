@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
-from numba import njit
 
 from snn_ww.network import Layer, layers
 from snn_ww.network.spikes import Spikes
 from snn_ww.network.weights import PlaceFields, Population, log_density, monomials
 from snn_ww.parameters.bounds import POSITION_SIDES
+from snn_ww.support.compiled import helper, kernel
 
 GUARD = 1e-10
 """A cell must pass threshold by this much, so that rounding cannot move a spike by a step."""
@@ -43,7 +43,7 @@ def filled_length(layer: Layer) -> float:
     return float(layer.on_and_off)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def soft_peaks(values: np.ndarray) -> np.ndarray:
     """A little more than each row's largest value, as a column. It is 1 for a silent row."""
     peaks = np.ones((len(values), 1))
@@ -104,9 +104,12 @@ class Volley:
         return Volley((levels * scales).astype(np.float32), self.filled, scales)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def to_spikes(values: np.ndarray, steps: int) -> Spikes:
-    size = np.count_nonzero(values) + 1
+    size = 1
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            size += values[row, column] > GUARD
     cycle, cell, time = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size)
     n = 0
     for row in range(values.shape[0]):
@@ -117,12 +120,24 @@ def to_spikes(values: np.ndarray, steps: int) -> Spikes:
     return Spikes(cycle[:n], cell[:n], time[:n])
 
 
-@njit(cache=True, nogil=True, boundscheck=True)
+@kernel(boundscheck=True)
 def to_values(spikes: Spikes, steps: int, shape: tuple[int, int]) -> np.ndarray:
     values = np.zeros(shape, np.float32)
     for n in range(len(spikes.time)):
         values[spikes.cycle[n], spikes.cell[n]] = 1 - spikes.time[n] / steps
     return values
+
+
+@kernel(boundscheck=True)
+def to_distances(spikes: Spikes, ramp: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The distance that the ramp has reached at each spike of a map. Silence is at its top."""
+    distances = np.empty(shape)
+    distances[:] = np.sqrt(2 * ramp[-1])
+    for n in range(len(spikes.time)):
+        step = min(int(spikes.time[n]), len(ramp) - 2)
+        height = ramp[step] + (spikes.time[n] - step) * (ramp[step + 1] - ramp[step])
+        distances[spikes.cycle[n], spikes.cell[n]] = np.sqrt(2 * height)
+    return distances
 
 
 def to_leads(spikes: Spikes, steps: int, lag: float, shape: tuple[int, int]) -> np.ndarray:
@@ -264,7 +279,7 @@ def spline_centres(side: int) -> np.ndarray:
     return np.stack(np.meshgrid(centres, centres, indexing="ij"), axis=-1).reshape(-1, 2)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def position_tuning(positions: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
     """The nine cells that each position excites, and their quadratic B-spline values."""
     cells, values = np.empty((len(positions), 9), np.int32), np.empty((len(positions), 9))
@@ -278,7 +293,7 @@ def position_tuning(positions: np.ndarray, side: int) -> tuple[np.ndarray, np.nd
     return cells, values
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def position_spikes(positions: np.ndarray, steps: int) -> Spikes:
     cycle = np.empty(9 * len(positions), np.int32)
     cell, time = np.empty(len(cycle), np.int32), np.empty(len(cycle))
@@ -293,7 +308,7 @@ def position_spikes(positions: np.ndarray, steps: int) -> Spikes:
     return Spikes(cycle[:n], cell[:n], time[:n])
 
 
-@njit(cache=True, inline="always")
+@helper(inline="always")
 def _splines(x: float, side: int) -> tuple[int, tuple[float, float, float]]:
     scaled = (x + 1) * (side - 2) / 2
     first = min(int(scaled), side - 3)

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so help appears at once."""
 
+import gc
+
 import typer
 
 from snn_ww.cli.errors import guarded
@@ -22,4 +24,10 @@ for command in (run, train, label, calibrate, predict, raster, compare, export, 
 
 
 def main() -> None:
-    app(prog_name="snn-ww")
+    # The imports make a million objects that last. Searching them for garbage, on the way in
+    # and once more on the way out, would take a third of a short command's time.
+    gc.set_threshold(200_000)
+    try:
+        app(prog_name="snn-ww")
+    finally:
+        gc.freeze()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -17,19 +18,20 @@ from snn_ww.data.pictures import SUFFIXES
 from snn_ww.data.reader import existing, read_parts, read_path, with_labels
 from snn_ww.data.sampling import fair_order
 from snn_ww.data.signals.files import sense_of_file
-from snn_ww.estimators import WhatWhereSOM, load
+from snn_ww.model.what_where import WhatWhere
+from snn_ww.storage import modelfile
 from snn_ww.support.checks import require
 from snn_ww.support.parallel import slices
 
 Shape = tuple[int, int] | None
 
 
-def open_model(path: Path, parameters: dict[str, Any]) -> WhatWhereSOM:
-    """A saved model, set to run with other parameters."""
-    model = load(path)
-    if not isinstance(model, WhatWhereSOM):
-        raise ValueError(f"expected a WhatWhereSOM in {path}, got a {type(model).__name__}")
-    return model.set_simulation(**parameters)
+def open_model(path: Path, parameters: dict[str, Any], kind: type[WhatWhere] | None = None) -> Any:
+    """A saved `WhatWhereSOM`, or that model as another `kind`, set to run with other parameters."""
+    if (content := modelfile.read(path)).estimator != "WhatWhereSOM":
+        raise ValueError(f"expected a WhatWhereSOM in {path}, got a {content.estimator}")
+    kind = kind or import_module("snn_ww.estimators").WhatWhereSOM
+    return kind._from_file(path, content).set_simulation(**parameters)
 
 
 def open_images(
@@ -64,7 +66,7 @@ def take_images(found: ImageSet, count: int, first: int = 0) -> ImageSet:
     return found.take(np.arange(first, min(first + count, total)))
 
 
-def take_unseen(found: ImageSet, count: int, model: WhatWhereSOM) -> ImageSet:
+def take_unseen(found: ImageSet, count: int, model: WhatWhere) -> ImageSet:
     """Up to `count` images with the classes in proportion. Those new to the model come first."""
     require("images", count, 1, whole=True)
     order = fair_order(np.zeros(len(found.images)) if found.labels is None else found.labels)

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 
 from snn_ww.cli.inputs import open_model
 from snn_ww.estimators import WhatWhereSOM
-from snn_ww.estimators.training import CheckpointError
+from snn_ww.model.training import CheckpointError
 from snn_ww.support.files import real_path, refuse_existing, remove
 
 RUNS = Path("runs")

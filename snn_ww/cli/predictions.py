@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from snn_ww.data import Images, ImageSet, is_labelled
 from snn_ww.data.images import SEVERAL
-from snn_ww.estimators import WhatWhereSOM
-from snn_ww.estimators.stream import Stream, TimedAnswers
+from snn_ww.model.stream import Stream, TimedAnswers
+from snn_ww.model.what_where import WhatWhere
 from snn_ww.support.parallel import in_order, slices, thread_count
 from snn_ww.support.sensed import one_after_another
 
@@ -41,7 +41,7 @@ def as_text(value: object) -> str:
 
 
 def write_predictions(
-    model: WhatWhereSOM, sources: Iterable[ImageSet], file: TextIO, verbose: bool
+    model: WhatWhere, sources: Iterable[ImageSet], file: TextIO, verbose: bool
 ) -> None:
     """Write a header and a row for each image, a chunk at a time."""
     names, has_bar = model.readout_.cell_labels(), np.isfinite(model.novelty_threshold())
@@ -66,7 +66,7 @@ def write_predictions(
 
 
 def write_stream(
-    model: WhatWhereSOM, sources: list[str], file: TextIO, window: float | None, hop: float | None
+    model: WhatWhere, sources: list[str], file: TextIO, window: float | None, hop: float | None
 ) -> None:
     """Write a header and a row for each window or word of long recordings, as they are read."""
     writer, header = csv.writer(file, lineterminator="\n"), [STREAM_HEADER]
@@ -86,7 +86,7 @@ def _streamed(stream: Stream, source: str) -> Iterator[TimedAnswers]:
     yield stream.close()
 
 
-def _prepare(model: WhatWhereSOM, images: Images) -> tuple[np.ndarray, list[str]]:
+def _prepare(model: WhatWhere, images: Images) -> tuple[np.ndarray, list[str]]:
     """Return the images as the network sees them, and what was done to each."""
     batches = [images[batch] for batch in slices(len(images), 64)]
     work = model.preprocessing_.apply_with_notes

@@ -41,9 +41,10 @@ def predict(
     """
     from snn_ww.cli.inputs import open_each, open_model
     from snn_ww.cli.predictions import write_predictions, write_stream
+    from snn_ww.model.what_where import Predictor
 
     given = options.parameters(settings, backend=backend, false_alarm=false_alarm, verbose=False)
-    model = open_model(path, given)
+    model = open_model(path, given, Predictor)
     if stream:
         return write_stream(model, sources, sys.stdout, window, hop)
     options.refuse_idle("without --stream", {"--window": window, "--hop": hop})

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+import scipy
 
 from snn_ww.data import geometry
 from snn_ww.data.arrays import Shape
@@ -43,7 +43,9 @@ def read_drawing(
         # The object has only been moved and scaled, so its hues go from one box to the other.
         frame = geometry.bounds(drawn > 0)
         hues[frame] = geometry.resize(lit[geometry.bounds(ink > 0)], drawn[frame].shape)
-        hues += 1e-4 * gaussian_filter(hues, (1.5, 1.5, 0))  # for a stroke that was thickened
+        hues += 1e-4 * scipy.ndimage.gaussian_filter(
+            hues, (1.5, 1.5, 0)
+        )  # for a stroke that was thickened
     return drawn[..., None] * (hues / np.maximum(hues.max(axis=2, keepdims=True), 1e-30)), steps
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from snn_ww.data.geometry import OUTLINE, border, bounds, rim, stroke_width
 
@@ -57,7 +57,7 @@ def isolate(page: Page, strokes: bool, is_page: bool) -> np.ndarray:
     ink, noise = page.ink, page.noise
     smooth = ink
     if noise > 0.005 and min(ink.shape) >= 64:
-        smooth, noise = ndimage.uniform_filter(ink, 3), noise / 2
+        smooth, noise = scipy.ndimage.uniform_filter(ink, 3), noise / 2
     floor = max(5 * noise, _FAINTEST)
     peak = float(smooth.max())
     if peak <= floor:
@@ -73,7 +73,7 @@ def isolate(page: Page, strokes: bool, is_page: bool) -> np.ndarray:
     rows, columns = bounds(mask)
     fringe = max(1, max(rows.stop - rows.start, columns.stop - columns.start) // 20)
     # The fringe is the soft edge of the object, without any specks that lie close to it.
-    keep = ndimage.maximum_filter(mask, 2 * fringe + 1)
+    keep = scipy.ndimage.maximum_filter(mask, 2 * fringe + 1)
     if strokes:
         keep &= mask | (smooth <= OUTLINE * peak)
     keep &= smooth > max(min(3 * noise, peak / 2), 0.06 * peak if strokes else 0.002)
@@ -84,7 +84,7 @@ def is_several(ink: np.ndarray) -> bool:
     """Tell whether isolated strokes are several figures side by side, and not one in pieces."""
     mask = ink > OUTLINE * ink.max()
     mask = mask[bounds(mask)]
-    pieces = ndimage.find_objects(ndimage.label(mask, np.ones((3, 3)))[0])
+    pieces = scipy.ndimage.find_objects(scipy.ndimage.label(mask, np.ones((3, 3)))[0])
     height, width = mask.shape
     tall = [columns for rows, columns in pieces if rows.stop - rows.start >= 0.55 * height]
     if len(tall) < 2:
@@ -135,11 +135,11 @@ def _paper(image: np.ndarray) -> np.ndarray:
 
 def _without_strays(mask: np.ndarray, ink: np.ndarray, is_page: bool) -> np.ndarray:
     """Return `mask` without specks, and without a scanner's shadow along the edge."""
-    regions, count = ndimage.label(mask, np.ones((3, 3)))
+    regions, count = scipy.ndimage.label(mask, np.ones((3, 3)))
     if count == 0:
         return mask
     mass = np.bincount(regions[mask], ink[mask])[1:]
-    boxes = ndimage.find_objects(regions)
+    boxes = scipy.ndimage.find_objects(regions)
     low = np.array([[side.start for side in box] for box in boxes])
     high = np.array([[side.stop for side in box] for box in boxes])
     size = np.array(mask.shape)

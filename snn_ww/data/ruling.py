@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from snn_ww.data.geometry import bounds
 from snn_ww.data.ink import Page
@@ -33,7 +33,7 @@ def erase_ruling(page: Page) -> Page:
     if max(len(rows), len(columns)) < 2 and not is_underline:
         return page
     if min(len(rows), len(columns)) < 2:
-        rest = _extent(marks[window] & ~ndimage.maximum_filter(across | down.T, 3))
+        rest = _extent(marks[window] & ~scipy.ndimage.maximum_filter(across | down.T, 3))
         length = width if len(rows) > len(columns) else height
         if rest and max(side.stop - side.start for side in rest) > 0.75 * length:
             return page
@@ -45,18 +45,22 @@ def erase_ruling(page: Page) -> Page:
         if widths:
             erased = np.zeros(view.shape, bool)
             erased[where] = lines
-            erased = ndimage.maximum_filter(erased, 3)
+            erased = scipy.ndimage.maximum_filter(erased, 3)
             # An opening keeps what is thicker than the line: the strokes that cross or touch it.
-            view[erased] = ndimage.grey_opening(view, (max(widths) + 2, 1), mode="constant")[erased]
+            view[erased] = scipy.ndimage.grey_opening(view, (max(widths) + 2, 1), mode="constant")[
+                erased
+            ]
     return replace(page, ink=ink)
 
 
 def _extent(marks: np.ndarray) -> tuple[slice, slice] | None:
     """Return the smallest box around the marks that are more than specks, if there are any."""
-    regions, count = ndimage.label(marks, np.ones((3, 3)))
+    regions, count = scipy.ndimage.label(marks, np.ones((3, 3)))
     if count == 0:
         return None
-    sides = np.array([max(s.stop - s.start for s in box) for box in ndimage.find_objects(regions)])
+    sides = np.array(
+        [max(s.stop - s.start for s in box) for box in scipy.ndimage.find_objects(regions)]
+    )
     return bounds(np.append(False, sides >= 0.25 * sides.max())[regions])
 
 
@@ -75,9 +79,9 @@ def _lines(marks: np.ndarray) -> tuple[np.ndarray, list[int]]:
     level = np.zeros((height + 2 * most + 1, width), bool)
     level[sheared(rise), x] = True
     # A sloping line wavers by a pixel.
-    cover = (ndimage.maximum_filter1d(level, 3, axis=0) if rise else level).mean(axis=1)
+    cover = (scipy.ndimage.maximum_filter1d(level, 3, axis=0) if rise else level).mean(axis=1)
     is_line, widths = np.zeros(len(level), bool), []
-    for (run,) in ndimage.find_objects(ndimage.label(cover > 0.85)[0]):
+    for (run,) in scipy.ndimage.find_objects(scipy.ndimage.label(cover > 0.85)[0]):
         thickness = int(np.median(level[max(run.start - 1, 0) : run.stop + 1].sum(axis=0)))
         if thickness <= _THICKEST * width:
             is_line[run] = True

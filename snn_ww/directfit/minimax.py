@@ -4,11 +4,11 @@ import warnings
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy.optimize import linprog
 from sklearn.exceptions import ConvergenceWarning
 
 from snn_ww.directfit.inputs import check_counts, check_shares, coding_problem, unit_rows
+from snn_ww.support.compiled import kernel
 from snn_ww.support.parallel import slices
 
 _RELAXATION = 1.6
@@ -93,7 +93,7 @@ def _solve(
     return int((gaps > tol * tol).sum())
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def _clip(
     state: np.ndarray,
     moves: np.ndarray,

@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy.linalg import orth
 from scipy.optimize import linprog
 
 from snn_ww.directfit.inputs import check_shares, coding_problem, unit_rows
+from snn_ww.support.compiled import kernel
 
 _RIDGE = 1e-11
 
@@ -33,7 +33,7 @@ def basis_pursuit(atoms: Any, X: Any, penalty: float = 0) -> np.ndarray:
     return lengths * codes * (np.abs(codes) > 1e-9 * np.abs(codes).max(axis=1, keepdims=True))
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def _active_set(gram: np.ndarray, matches: np.ndarray, penalty: float) -> np.ndarray:
     """Lawson and Hanson's method, with signs: add the atom that best matches the residual, move
     towards the best code on the active atoms, and drop one whose coefficient would change sign.
@@ -80,7 +80,7 @@ def _active_set(gram: np.ndarray, matches: np.ndarray, penalty: float) -> np.nda
     return codes
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel(fastmath={"reassoc", "contract"})
 def _solve(
     gram: np.ndarray, active: np.ndarray, lower: np.ndarray, factored: int, values: np.ndarray
 ) -> None:

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
+from snn_ww.support.compiled import kernel
 from snn_ww.support.parallel import slices
 
 Found = tuple[np.ndarray, np.ndarray]
@@ -30,14 +31,14 @@ def _prefetch(typing: Any, address: Any) -> Any:
     return types.void(types.int64), emit
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def _fetch_row(matrix: np.ndarray, row: int) -> None:
     start, size = np.int64(matrix.ctypes.data) + row * matrix.strides[0], matrix.strides[0]
     for address in range(start & -64, start + size, 64):
         _prefetch(address)  # type: ignore[call-arg]
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST)
+@kernel(fastmath=_FAST)
 def _cutoff(values: np.ndarray, weights: np.ndarray, wanted: int) -> np.float32:
     """A level at or under which the values weigh at least `wanted`, and little more.
 
@@ -68,7 +69,7 @@ def _cutoff(values: np.ndarray, weights: np.ndarray, wanted: int) -> np.float32:
     return enough
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def mark_neighbourhoods(
     simple: np.ndarray,
     links: np.ndarray,
@@ -118,7 +119,7 @@ def mark_neighbourhoods(
                     marks[query, item >> 6] |= np.uint64(1) << np.uint64(item & 63)
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST)
+@kernel(fastmath=_FAST)
 def _squared_distance(a: np.ndarray, b: np.ndarray) -> np.float32:
     total = np.float32(0)
     for i in range(len(a)):
@@ -126,7 +127,7 @@ def _squared_distance(a: np.ndarray, b: np.ndarray) -> np.float32:
     return total
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _sketch_distance(a: np.ndarray, b: np.ndarray) -> np.int32:
     total = np.int32(0)
     for i in range(len(a)):
@@ -135,7 +136,7 @@ def _sketch_distance(a: np.ndarray, b: np.ndarray) -> np.int32:
     return total
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _keep(squares: np.ndarray, items: np.ndarray, square: np.float32, item: int) -> None:
     """Put an item among the sorted best, in place of the worst."""
     place = len(items) - 1
@@ -145,7 +146,7 @@ def _keep(squares: np.ndarray, items: np.ndarray, square: np.float32, item: int)
     squares[place], items[place] = square, item
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def rank_marked(
     marks: np.ndarray,
     sketches: np.ndarray,
@@ -184,7 +185,7 @@ def rank_marked(
                     break  # copies of the query: the shortlist holds them all, however many
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _keep_smallest(values: np.ndarray, first: int, best: np.ndarray, items: np.ndarray) -> None:
     """Merge each row's values, of the items from `first` on, into its sorted best."""
     for row in range(len(values)):

@@ -1,6 +1,5 @@
 """The scikit-learn estimators."""
 
-from dataclasses import replace
 from typing import Any
 
 from snn_ww.estimators.encoder import WhatWhereEncoder
@@ -11,7 +10,9 @@ from snn_ww.support.files import PathLike
 
 __all__ = ["SpikingSOM", "WhatWhereEncoder", "WhatWhereSOM", "load"]
 
-_KINDS = {kind.__name__: kind for kind in (SpikingSOM, WhatWhereEncoder, WhatWhereSOM)}
+_KINDS: dict[str, Any] = {
+    kind.__name__: kind for kind in (SpikingSOM, WhatWhereEncoder, WhatWhereSOM)
+}
 
 
 def load(path: PathLike) -> Any:
@@ -24,10 +25,4 @@ def load(path: PathLike) -> Any:
     The `WhatWhereSOM`, `WhatWhereEncoder` or `SpikingSOM`, as it was saved.
     """
     content = modelfile.read(path)
-    if content.unfinished:
-        raise ValueError(f"{path} is the checkpoint of an unfinished training: resume it first")
-    with modelfile.refusing_damage(path):
-        model = _KINDS[content.estimator](**content.learned.parameters)
-        model.check()
-    model.learned_ = replace(content.learned, parameters=model.get_params())
-    return model
+    return _KINDS[content.estimator]._from_file(path, content)

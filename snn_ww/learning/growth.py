@@ -34,8 +34,8 @@ def grow(
 ) -> tuple[KohonenMap, np.ndarray]:
     """Learn from a mini-batch. Returns the map, and the parent of each new cell."""
     state = sheet.growth_state
-    assert sheet.shape and sheet.growth and state
-    cap, cells = prod(sheet.shape), len(sheet.weights)
+    assert sheet.growth and state
+    cap, cells = prod(sheet.sides), len(sheet.weights)
     winners, distances = matches.cells[:, 0], matches.distances[:, 0]
     bar = (VIGILANCE + cells / cap) * state.radius[winners]
     novel = (distances > bar) & (bar > 0)

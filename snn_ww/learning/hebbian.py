@@ -134,9 +134,13 @@ def map_step(shown: Shown, x: np.ndarray, sigma: float) -> SpikingMap:
     A feature's weight is that of its ON cell's synapse less that of its OFF cell's.
     """
     layer, post, rule = shown.layer, shown.post, shown.layer.rule or rules.kohonen()
-    rows, columns = layer.population.shape
-    row, column = np.divmod(post.argmax(axis=1), columns)
-    h = _kernel(rows, sigma)[row, :, None] * _kernel(columns, sigma)[column, None]
+    window = layer.population.lattice.window(sigma)
+    row, column = np.divmod(post.argmax(axis=1, keepdims=True), window.columns)
+    rows, columns = np.arange(window.rows), np.arange(window.columns)
+    # The factors across an even and an odd row, and then those of all rows.
+    parities, along = (1 + np.arange(2) - row % 2)[..., None], (columns - column - window.columns)
+    h = window.across.astype(np.float32)[parities, along[:, None]][:, rows % 2]
+    h *= window.down.astype(np.float32)[rows - row - window.rows, None]
     h = h.reshape(post.shape) * post.any(axis=1, keepdims=True)
     weights = layer.weights.copy()
     if rule.timed:
@@ -151,11 +155,6 @@ def map_step(shown: Shown, x: np.ndarray, sigma: float) -> SpikingMap:
 def _gain(layer: SlowCells, rate: float) -> float:
     """The gain after a step of homeostasis, at a mean rate in hertz."""
     return layer.gain * float(np.clip(layer.rate / (rate + 1e-9), 0.5, 2)) ** 0.2
-
-
-def _kernel(side: int, sigma: float) -> np.ndarray:
-    away = (np.arange(side)[:, None] - np.arange(side)) / sigma
-    return np.where(np.abs(away) < 5, np.exp(-0.5 * away**2), 0).astype(np.float32)
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:

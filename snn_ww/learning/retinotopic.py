@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
-from snn_ww.learning import hebbian, replay, sheet
+from snn_ww.learning import hebbian, replay, schedule, sheet
 from snn_ww.learning.calibration import kept_calibrated, spikes_of
 from snn_ww.learning.hebbian import FULL_BATCH
 from snn_ww.learning.lesson import Lesson, not_silent
@@ -139,7 +139,7 @@ def map_epochs(
     )
     if not done:
         first = range(
-            min(len(batches), -(-4 * sheet.cell_count(layer, len(inputs)) // len(batches[0])))
+            min(len(batches), -(-4 * schedule.cell_count(layer, len(inputs)) // len(batches[0])))
         )
         shown = in_order(present, first, run.backend.threads)
         codes = np.concatenate([layer.code(joined(sources)) for sources in shown])

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from tqdm.auto import tqdm
 
+from snn_ww.data.scaler import Scaler
+from snn_ww.data.vectors import has_gaps
 from snn_ww.learning.history import WeightHistory
 from snn_ww.network.activity import Backend
 from snn_ww.network.weights import Population
@@ -29,6 +32,11 @@ class Inputs:
     def shape(self) -> tuple[int, ...]:
         """Of one input, as the network receives it."""
         return self.preprocessing.input_shape
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether they are a table with missing values."""
+        return isinstance(self.preprocessing, Scaler) and has_gaps(self.raw)
 
     def __len__(self) -> int:
         return len(self.raw)

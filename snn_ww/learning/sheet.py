@@ -3,20 +3,23 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from math import exp, isqrt, log1p, prod
+from functools import partial
+from math import exp, log1p, prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 from tqdm.auto import tqdm
 
-from snn_ww.learning import growth
+from snn_ww.learning import coarse, growth, schedule
 from snn_ww.learning.lesson import MINI_BATCH, Lesson, not_silent
-from snn_ww.learning.run import Run, anneal
-from snn_ww.network import Network
+from snn_ww.learning.run import Run
+from snn_ww.network import Network, gaps
 from snn_ww.network.activity import Activity, joined
 from snn_ww.network.layers import KohonenMap
-from snn_ww.network.spikes import BestMatches, closest
+from snn_ww.network.sensors import Vectors
+from snn_ww.network.spikes import BestMatches
+from snn_ww.parameters.bounds import AUTO
 from snn_ww.readout.links import Links
 from snn_ww.support import limits
 from snn_ww.support.parallel import single_products, slices
@@ -27,9 +30,6 @@ SHARD_VALUES = 100_000_000
 
 SCHEDULE_STEPS = 10
 """Rate and sigma fall once an epoch. Fewer epochs than this are cut into rounds that each fall."""
-
-INPUTS_A_CELL, LONGEST_SIDE, LONGEST_LEAKY_SIDE = 4, 80, 60
-"""What sizes a square map that has no `shape`. Spike counts cannot tell more cells apart."""
 
 OPEN_STREAM, FIRST_INPUTS = 60_000, 100
 """A stream of unknown length anneals over so many inputs, and slows down after the first ones."""
@@ -43,19 +43,23 @@ def epochs(
     """Yield the map after each epoch beyond the first `done`. The last one adds to `links`."""
     run, count = lesson.run, len(lesson.inputs)
     check_size(sheet, network)
+    sheet = replace(sheet, epochs=(passes := schedule.passes(sheet, count)))
     with _shards(sheet, network, lesson) as parts:
         if not done:
             sheet = replace(seeded(sheet, run.seed, parts[0](), count), seen=stream_length(sheet))
-        with run.progress(sheet.name, count * sheet.epochs, " images", count * done) as bar:
-            for epoch in range(done, sheet.epochs):
-                for x, order, progress in _rounds(run.seed, sheet.epochs, epoch, parts):
+            check_size(sheet, network)
+        with run.progress(sheet.name, count * passes, " images", count * done) as bar:
+            for epoch in range(done, passes):
+                for x, order, progress in _rounds(run.seed, passes, epoch, parts):
+                    if lesson.inputs.has_gaps:
+                        x, order = _completed(run, sheet, x[order]), np.arange(len(order))
                     if sheet.growth:
                         for batch in slices(len(order), MINI_BATCH):
                             sheet = _grow(run, sheet, x[order[batch]], links, bar)[0]
                     else:
-                        sheet = _teach(run, sheet, x, order, progress, bar)
+                        sheet = _teach(run, sheet, x, order, progress, bar, whole_set=True)
                     del x
-                if links and epoch + 1 == sheet.epochs:
+                if links and epoch + 1 == passes:
                     for part in parts:
                         matches = _matches(run, sheet, part(), links)
                         links = links.with_inputs(matches, len(sheet.weights))
@@ -77,6 +81,7 @@ def stream(
         sheet = seeded(sheet, run.seed, x, stream_length(sheet))
     if not len(x):
         return sheet, links, parents
+    x = _completed(run, sheet, x) if lesson.inputs.has_gaps else x
     if sheet.growth:
         sheet, matches, parents = _grow(run, sheet, x, links, bar)
         links = links and links.with_inputs(matches, len(sheet.weights))
@@ -101,21 +106,13 @@ def stream_step(sheet: KohonenMap, count: int) -> tuple[float, float]:
     return before, exp(-10 * (after - before)) if before < 1 else 1.0
 
 
-def cell_count(sheet: KohonenMap, count: int) -> int:
-    """The cells of a map that learns from `count` inputs."""
-    side = min(
-        max(isqrt(count // INPUTS_A_CELL), 3), LONGEST_LEAKY_SIDE if sheet.clocked else LONGEST_SIDE
-    )
-    return prod(sheet.shape or (side, side))
-
-
 def anneals(sheet: KohonenMap) -> bool:
     """Whether the cells would change their meaning if the stream went on."""
     return not sheet.growth and sheet.seen < stream_length(sheet)
 
 
 def check_size(sheet: KohonenMap, network: Network) -> None:
-    cells, width = prod(sheet.shape or ()), network.inputs_of(sheet.name)
+    cells, width = prod(sheet.sides), network.inputs_of(sheet.name)
     if cells * width > limits.WEIGHTS:
         raise ValueError(
             f"a map holds at most {limits.WEIGHTS:,} weights, "
@@ -136,7 +133,14 @@ def _stream_progress(sheet: KohonenMap, seen: int) -> float:
 
 def _heard(sheet: KohonenMap, network: Network, x: np.ndarray) -> np.ndarray:
     """The codes that reach the map."""
-    return not_silent(x) if network[sheet.inputs[0]].can_be_silent else x
+    if network[sheet.inputs[0]].can_be_silent:
+        return not_silent(x)
+    return x[~np.isnan(x).all(axis=1)] if np.isnan(x[:, 0]).any() else x
+
+
+def _completed(run: Run, sheet: KohonenMap, x: np.ndarray) -> np.ndarray:
+    """The rows with each missing value taken from the cell that wins by their other values."""
+    return gaps.filled(x, sheet.weights, _matches(run, sheet, x, None).cells[:, 0])
 
 
 @contextmanager
@@ -146,7 +150,8 @@ def _shards(sheet: KohonenMap, network: Network, lesson: Lesson) -> Iterator[lis
 
     def codes(rows: np.ndarray) -> np.ndarray:
         def encode(batch: slice) -> np.ndarray:
-            x = network.values(run.backend, inputs[rows[batch]], sheet.inputs)
+            shown = inputs[batch if len(rows) == len(inputs) else rows[batch]]
+            x = network.values(run.backend, shown, sheet.inputs)
             return _heard(sheet, network, x)
 
         found, count = np.empty((len(rows), width), np.float32), 0
@@ -159,23 +164,33 @@ def _shards(sheet: KohonenMap, network: Network, lesson: Lesson) -> Iterator[lis
         whole = codes(np.arange(len(inputs)))
         yield [lambda: whole]
         return
+    shuffled = np.array_split(generator(run.seed, "shards").permutation(len(inputs)), parts)
+    if isinstance(network[sheet.inputs[0]], Vectors):  # a table is read faster than a file
+        yield [partial(codes, np.sort(rows)) for rows in shuffled]
+        return
     with TemporaryDirectory(prefix="snn-ww-") as folder:
         paths = [Path(folder, f"{part}.npy") for part in range(parts)]
-        shuffled = np.array_split(generator(run.seed, "shards").permutation(len(inputs)), parts)
         for path, rows in zip(paths, shuffled, strict=True):
             np.save(path, codes(np.sort(rows)))
-        yield [lambda path=path: np.load(path) for path in paths]  # type: ignore[misc]
+        yield [partial(np.load, path) for path in paths]
 
 
 def seeded(sheet: KohonenMap, seed: int, x: np.ndarray, count: int) -> KohonenMap:
     """A map for `count` inputs that has not learned yet. Each cell starts as one of `x`."""
     if not len(x):
         raise ValueError("expected images that make the what layer fire, got only silent ones")
+    some = x[:: len(x) // 500 + 1]
+    usual = np.nansum(some, axis=0) / np.maximum(np.isfinite(some).sum(axis=0), 1)
+
+    def whole(rows: np.ndarray) -> np.ndarray:
+        return np.where(np.isnan(rows), usual, rows) if gaps.incomplete(rows).any() else rows
+
     if sheet.growth:
-        return growth.first_cell(sheet, x)
-    cells = cell_count(sheet, count)
-    chosen = generator(seed, "sheet").choice(len(x), cells, replace=len(x) < cells)
-    return replace(sheet, weights=x[chosen].astype(float))
+        return growth.first_cell(sheet, whole(x[:1]))
+    shape = schedule.shape_for(sheet, whole(some), count)
+    chosen = generator(seed, "sheet").choice(len(x), prod(shape), replace=len(x) < prod(shape))
+    shape = None if sheet.shape is None and shape[0] == shape[1] else shape
+    return replace(sheet, shape=shape, weights=whole(x[chosen]).astype(float))
 
 
 def _rounds(
@@ -192,11 +207,29 @@ def _rounds(
 
 
 def _teach(
-    run: Run, sheet: KohonenMap, x: np.ndarray, order: np.ndarray, progress: float, bar: tqdm
+    run: Run,
+    sheet: KohonenMap,
+    x: np.ndarray,
+    order: np.ndarray,
+    progress: float,
+    bar: tqdm,
+    whole_set: bool = False,
 ) -> KohonenMap:
-    sigma = anneal(sheet.sigma or (max(sheet.population.shape) / 3, 0.01), progress)
-    population = run.teach(sheet.population, x, order, anneal(sheet.rate, progress), sigma, bar)
-    return replace(sheet, weights=population.weights)
+    """One round. In the last one of a `whole_set`, and in a stream, the map itself learns."""
+    rate, sigma = (
+        schedule.rate(sheet, progress, bar.total),
+        schedule.width(sheet, progress, whole_set),
+    )
+    cells = replace(sheet.population, cut=schedule.CUT if sheet.sigma == AUTO else None)
+    may_shrink = whole_set and sheet.sigma == AUTO and progress < 1
+    if not may_shrink or (shape := coarse.shape_for(cells, sigma)) == cells.shape:
+        return replace(sheet, weights=run.teach(cells, x, order, rate, sigma, bar).weights)
+    few, sigma = coarse.coarsened(cells, shape), sigma * max(shape) / max(cells.shape)
+    learned = coarse.refined(
+        cells, replace(run, history=None).teach(few, x, order, rate, sigma, bar)
+    )
+    run.note(cells, learned, len(order), bar.total)
+    return replace(sheet, weights=learned.weights)
 
 
 def _grow(
@@ -211,9 +244,12 @@ def _grow(
 
 
 def _matches(run: Run, sheet: KohonenMap, x: np.ndarray, links: Links | None) -> BestMatches:
-    count, size = links.voters + 1 if links else 1, len(sheet.weights) // 16 + 1
+    count, size = (
+        min(links.voters + 1 if links else 1, len(sheet.weights)),
+        len(sheet.weights) // 16 + 1,
+    )
 
     def work(batch: slice) -> BestMatches:
-        return closest(run.backend.distances(sheet.population, x[batch], count), count)
+        return gaps.nearest(run.backend, sheet.population, x[batch], count)
 
     return BestMatches.join(run.batches("links", len(x), size, work, shown=False))

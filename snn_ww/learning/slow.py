@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import qr
-from sklearn.preprocessing import normalize
 
 from snn_ww import slowness
 from snn_ww.learning.lesson import Lesson
@@ -88,7 +87,8 @@ def fit(layer: SlowFeatures, network: Network, lesson: Lesson) -> SlowFeatures:
 
     weights, count = solution(changes), min(layer.neighbours, len(x) - 1)
     for _ in range(NEIGHBOUR_ROUNDS if count else 0):
-        features = normalize(_product(x, weights.T.astype(np.float32), threads))
+        features = _product(x, weights.T.astype(np.float32), threads)
+        features /= np.maximum(np.linalg.norm(features, axis=1, keepdims=True), 1e-30)
         weights = solution(changes + _between_neighbours(x, features, count, threads))
     return _with_weights(layer, _product(weights, basis.T.astype(float), threads), mean)
 

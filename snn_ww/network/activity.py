@@ -87,11 +87,11 @@ class Backend(Protocol):
         and the best cosine less `margin`, as a share of the range above the threshold.
         """
 
-    def distances(self, population: Population, x: np.ndarray, first: int = 0) -> np.ndarray:
-        """The distance from each row to every cell of a map.
+    def distances(self, population: Population, x: np.ndarray) -> np.ndarray:
+        """The distance from each row to every cell of a map."""
 
-        With `first`, cells after the nearest so many may be given as further than they are.
-        """
+    def nearest(self, population: Population, x: np.ndarray, count: int) -> BestMatches:
+        """Each row's nearest `count` cells. The map must have so many."""
 
     def learn(
         self,

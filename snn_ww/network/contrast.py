@@ -3,10 +3,10 @@
 from functools import cache
 
 import numpy as np
-from numba import njit
-from scipy.fft import dct
+import scipy
 
 from snn_ww.network import retina
+from snn_ww.support.compiled import kernel
 from snn_ww.support.values import expect
 
 FLAT = 0.003
@@ -83,13 +83,13 @@ def position_values(seen: retina.Fixations, grid: int, framed: bool) -> np.ndarr
 
 @cache
 def _filter(window: int, whitening: float, channels: int) -> np.ndarray:
-    basis = np.kron(*[dct(np.eye(window), norm="ortho", axis=0)] * 2)
+    basis = np.kron(*[scipy.fft.dct(np.eye(window), norm="ortho", axis=0)] * 2)
     frequency = np.hypot(*np.indices((window, window))).ravel() / window
     gain = (frequency > 0) * (np.minimum(frequency, KNEE) / KNEE) ** whitening
     return np.kron(basis.T * gain @ basis, np.eye(channels)).astype(np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _rectify(
     windows: np.ndarray,
     weights: np.ndarray,
@@ -116,7 +116,7 @@ def _rectify(
     return contrast
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _upright(pixels: np.ndarray, starts: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Positions without the object's slant, and with half its elongation, in its own spread."""
     positions = np.zeros((len(pixels), 2))
@@ -133,7 +133,7 @@ def _upright(pixels: np.ndarray, starts: np.ndarray, weight: np.ndarray) -> np.n
     return positions
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _crossed(along: np.ndarray, strength: np.ndarray) -> np.ndarray:
     grid = along.shape[2]
     values = np.empty((len(along), grid * grid), np.float32)

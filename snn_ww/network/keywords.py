@@ -27,6 +27,13 @@ SCHEDULES: dict[type[Layer], dict[str, str]] = {
 """The fields that may change while a layer goes on learning, and the keyword that sets each."""
 SCHEDULES[leaky.SpikingMap] = SCHEDULES[layers.KohonenMap]
 
+PAPERS_SCHEDULE: dict[str, Any] = {
+    "epochs": layers.KohonenMap.epochs,
+    "map_rate": layers.KohonenMap.rate,
+    "map_sigma": layers.KohonenMap.sigma,
+}
+"""What every preset starts from, also for an estimator with other defaults."""
+
 RETINOTOPIC = (
     "centre_surround",
     "what_gain",
@@ -82,7 +89,9 @@ class Keywords(Simulation):
         own = [parameter.name for parameter in fields(cls)]
         if unknown := [key for key in overrides if key not in own]:
             raise ValueError(f"expected parameters among {', '.join(own)}, got {unknown[0]!r}")
-        preset = {key: value for key, value in PRESETS[name].items() if key in own}
+        preset = {
+            key: value for key, value in (PAPERS_SCHEDULE | PRESETS[name]).items() if key in own
+        }
         unused = set(cls(**preset | overrides).unused())
         if overrides.get("where_learning") == "em":
             unused.add("place_cells")
@@ -117,7 +126,8 @@ class Keywords(Simulation):
         """Refuse a value without effect, unless it is the default or the `accepted` one."""
         for name, reason in self.unused().items():
             given, default = getattr(self, name), getattr(type(self), name)
-            if plain(given) not in (default, plain(accepted.get(name, default))):
+            usual = PAPERS_SCHEDULE.get(name, default)
+            if plain(given) not in (default, usual, plain(accepted.get(name, default))):
                 raise ValueError(
                     f"{name} has no effect {reason}: expected its default, {default!r}, "
                     f"got {given!r}"
@@ -354,10 +364,12 @@ class EncoderKeywords(Keywords):
 class MapKeywords(Keywords):
     """The Kohonen map and its read-out. A pair of rates or widths is (first, last)."""
 
-    map_shape: bounds.MapShape | None = layers.KohonenMap.shape
-    epochs: bounds.Epochs = layers.KohonenMap.epochs
-    map_rate: bounds.Rates = layers.KohonenMap.rate
-    map_sigma: bounds.Widths | None = None
+    map_shape: bounds.MapShape | bounds.Auto | None = layers.KohonenMap.shape
+    topology: bounds.Topology = "rectangular"
+    toroidal: Flag = False
+    epochs: bounds.Epochs | bounds.Auto = layers.KohonenMap.epochs
+    map_rate: bounds.Rates | bounds.Auto = layers.KohonenMap.rate
+    map_sigma: bounds.Widths | bounds.Auto | None = None
     stream_length: Positive | None = None
     growth: bounds.MapCells | None = None
     voters: Annotated[int, Field(ge=1, le=64)] = 1
@@ -365,16 +377,24 @@ class MapKeywords(Keywords):
     false_alarm: Annotated[float, Field(ge=1e-4, le=0.99)] | None = None
 
     def unused(self) -> dict[str, str]:
-        schedule = SCHEDULES[layers.KohonenMap].values() if self.growth else ()
-        return dict.fromkeys(schedule, "with growth") | super().unused()
+        idle = *SCHEDULES[layers.KohonenMap].values(), "topology", "toroidal"
+        return dict.fromkeys(idle if self.growth else (), "with growth") | super().unused()
 
     def _layers(self) -> list[Layer]:
-        if self.growth and self.map_shape is None:
-            raise ValueError("map_shape must be the most rows and columns to grow to, got None")
+        if self.growth and plain(self.map_shape) in (None, bounds.AUTO):
+            raise ValueError(
+                f"map_shape must be the most rows and columns to grow to, got {self.map_shape!r}"
+            )
         before, schedule = super()._layers(), (self.map_rate, self.map_sigma, self.stream_length)
-        sheet = self.map_shape, self.epochs, *schedule, self.growth
+        sheet: Any = self.map_shape, self.epochs, *schedule, self.growth
         kind = leaky.SpikingMap if self.is_retinotopic() else layers.KohonenMap
-        return [*before, kind("map", ends_of(before), *sheet)]
+        if self.is_retinotopic() and bounds.AUTO in plain([self.epochs, *schedule]):
+            raise ValueError(
+                "epochs, map_rate and map_sigma must be numbers in a retinotopic network, whose "
+                "map learns a mini-batch at a time, got 'auto'"
+            )
+        form: Any = {"topology": self.topology, "toroidal": self.toroidal}
+        return [*before, kind("map", ends_of(before), *sheet, **form)]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -117,11 +117,12 @@ class KohonenMap(Competing):
     Parameters
     ----------
     shape : rows and columns. None is a square with a cell for every four training inputs, of
-        at most 80 x 80, or 60 x 60 in a `SpikingMap`.
+        at most 80 x 80, or 60 x 60 in a `SpikingMap`. "auto" has 5 sqrt(inputs) cells, and is as
+        elongated as the inputs are.
     epochs : the passes of `fit` over the inputs.
     rate : its first and last learning rate.
     sigma : the first and last width of the neighbourhood, in cells. None is a third of the longer
-        side, down to 0.01.
+        side, down to 0.01. These three may be "auto", for a short schedule that ends ordered.
     stream_length : the inputs over which `partial_fit` anneals.
     growth : the map starts with one cell and adds more, up to `shape`, until its current input is
         spread over about this many.
@@ -129,30 +130,50 @@ class KohonenMap(Competing):
     seen : the inputs of a stream so far.
     growth_state : in a map that grows, each cell's `wins` in all, its recent wins as `load`, and
         the usual distance of the inputs that it wins as `radius`. Training sets it.
+    topology : "rectangular", or "hexagonal" with every other row shifted by half a cell.
+    toroidal : whether opposite edges meet.
     """
 
-    shape: bounds.MapShape | None = (30, 30)
-    epochs: bounds.Epochs = 10
-    rate: bounds.Rates = (1.0, 0.01)
-    sigma: bounds.Widths | None = None
+    shape: bounds.MapShape | bounds.Auto | None = (30, 30)
+    epochs: bounds.Epochs | bounds.Auto = 10
+    rate: bounds.Rates | bounds.Auto = (1.0, 0.01)
+    sigma: bounds.Widths | bounds.Auto | None = None
     stream_length: Positive | None = None
     growth: bounds.MapCells | None = None
     seen: Count = 0
     growth_state: Growth | None = None
+    topology: bounds.Topology = field(default="rectangular", kw_only=True)
+    toroidal: Flag = field(default=False, kw_only=True)
 
     per_image = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        expect(self.shape or not self.growth, "the most rows and columns to grow to", "no shape")
+        if self.growth:
+            expect(self.sides, "the most rows and columns to grow to", self.shape or "no shape")
+            is_plain = self.topology == "rectangular" and not self.toroidal
+            expect(is_plain, "a plain sheet for a map that grows, and has no neighbours", "another")
+        if self.sides and self.needs_even_rows:
+            expected = "an even number of rows, so that the hexagons of a torus fit together"
+            expect(not self.sides[0] % 2, expected, self.sides[0])
+
+    @property
+    def sides(self) -> tuple[int, ...]:
+        """The `shape`, or nothing if the training inputs decide it."""
+        return self.shape if isinstance(self.shape, tuple) else ()
+
+    @property
+    def needs_even_rows(self) -> bool:
+        return self.topology == "hexagonal" and bool(self.toroidal)
 
     @cached_property
     def population(self) -> Population:
-        columns = self.shape[1] if self.shape else isqrt(len(self.weights))
-        return Population(self.name, self.weights, (-(-len(self.weights) // columns), columns))
+        columns = self.sides[1] if self.sides else isqrt(len(self.weights))
+        shape, hexagonal = (-(-len(self.weights) // columns), columns), self.topology == "hexagonal"
+        return Population(self.name, self.weights, shape, None, hexagonal, bool(self.toroidal))
 
     def width(self, inputs: int) -> int:
-        return len(self.weights) or prod(self.shape or ())
+        return len(self.weights) or prod(self.sides)
 
     def code(self, values: np.ndarray) -> np.ndarray:
         """The values of its inputs in the units of its weights."""
@@ -161,7 +182,7 @@ class KohonenMap(Competing):
     def check(self, lengths: dict[str, int]) -> None:
         super().check(lengths)
         cells = len(self.weights)
-        room = prod(self.shape) if self.shape else isqrt(cells) ** 2
+        room = prod(self.sides) if self.sides else isqrt(cells) ** 2
         expect(self.growth or cells == room, f"a shape that holds {cells} cells", self.shape)
         expect(bool(self.growth) == bool(self.growth_state), "growth with its state", "one of them")
 
@@ -183,8 +204,8 @@ class KohonenMap(Competing):
         if len(rows) and (request.values or request.winners or request.spikes):
             activity = backend.compete(self.population, shown, request=request)
         distances = np.empty((0, len(self.weights)))
-        if len(rows) and (request.distances or count):
-            distances = backend.distances(self.population, shown, 0 if request.distances else count)
+        if len(rows) and request.distances:
+            distances = backend.distances(self.population, shown)
         found: dict[str, Any] = {
             "spikes": {role: s._replace(cycle=rows[s.cycle]) for role, s in activity.spikes.items()}
         }
@@ -195,7 +216,10 @@ class KohonenMap(Competing):
         if request.distances:
             found["distances"] = filled(distances, np.inf)
         if count:
-            cells, nearest = closest(distances, count)
+            if len(rows) and not request.distances:
+                cells, nearest = backend.nearest(self.population, shown, count)
+            else:
+                cells, nearest = closest(distances, count)
             found["matches"] = BestMatches(filled(cells, -1), filled(nearest, np.inf))
         if activity.voltage is not None:
             found["voltage"] = filled(activity.voltage, np.nan)

@@ -7,8 +7,8 @@ from math import prod
 from typing import Annotated, Any
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.spatial.distance import cdist
 
 from snn_ww.equations.cell import cell_of
 from snn_ww.equations.models import Neuron, Rule
@@ -322,6 +322,9 @@ class SpikingMap(Leaky, KohonenMap):
     inhibition: bounds.Inhibition = 0.42
     reset: Annotated[float, Field(ge=-100, lt=1)] = 0.5
     tau: TimeConstant = 0.1
+    epochs: bounds.Epochs = KohonenMap.epochs  # type: ignore[assignment]
+    rate: bounds.Rates = KohonenMap.rate  # type: ignore[assignment]
+    sigma: bounds.Widths | None = None
 
     reads_values = True
 
@@ -351,7 +354,9 @@ class SpikingMap(Leaky, KohonenMap):
             matches = self.best_matches(activity.values, x, max(request.matches, 1))
             activity = activity._replace(winners=matches.cells[:, 0], matches=matches)
         if request.distances:
-            distances = np.where(x.any(axis=1, keepdims=True), cdist(x, self.weights), np.inf)
+            distances = np.where(
+                x.any(axis=1, keepdims=True), scipy.spatial.distance.cdist(x, self.weights), np.inf
+            )
             activity = activity._replace(distances=distances)
         return activity._replace(heard=x)
 
@@ -368,7 +373,7 @@ def most_spikes(counts: np.ndarray, count: int) -> BestMatches:
 
     Of equals the lowest index comes first, however many are asked for.
     """
-    cells = closest(1e-13 * np.arange(counts.shape[1]) - counts, count).cells
+    cells = closest(-counts, count).cells
     least = -np.take_along_axis(counts, cells, axis=1)
     fired = least[:, :1] < 0
     lacking = 1 - least / np.where(fired, least[:, :1], -1)

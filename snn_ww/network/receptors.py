@@ -7,9 +7,8 @@ from math import prod
 from typing import Annotated, Any
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.fft import dct
-from scipy.ndimage import gaussian_filter1d
 
 from snn_ww.network.activity import Activity, Backend, Request
 from snn_ww.network.base import Cells, Layer, Names
@@ -140,7 +139,9 @@ def opponents(channels: int) -> np.ndarray:
 
     For RGB the others are red against blue, and both of those against green.
     """
-    return (dct(np.eye(channels), norm="ortho", axis=0) / channels**0.5).astype(np.float32)
+    return (scipy.fft.dct(np.eye(channels), norm="ortho", axis=0) / channels**0.5).astype(
+        np.float32
+    )
 
 
 def _blurred(images: np.ndarray, width: float) -> np.ndarray:
@@ -149,4 +150,6 @@ def _blurred(images: np.ndarray, width: float) -> np.ndarray:
 
 @cache
 def _blur(side: int, width: float) -> np.ndarray:
-    return gaussian_filter1d(np.eye(side, dtype=np.float32), width, axis=0, mode="nearest")
+    return scipy.ndimage.gaussian_filter1d(
+        np.eye(side, dtype=np.float32), width, axis=0, mode="nearest"
+    )

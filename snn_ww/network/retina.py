@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from snn_ww.support import limits
+from snn_ww.support.compiled import kernel
 from snn_ww.support.seeds import per_image
 
 
@@ -50,7 +50,7 @@ def fixate(images: np.ndarray, window: int, padding: Any = "constant") -> Fixati
     return Fixations(windows[found], pixels[found], starts, lengths[found], (height, width))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _cut_windows(
     padded: np.ndarray, window: int, windows: np.ndarray, pixels: np.ndarray, lengths: np.ndarray
 ) -> np.ndarray:
@@ -58,11 +58,13 @@ def _cut_windows(
     count, height, width = padded.shape
     span = windows.shape[1] // window
     channels = span // window
-    starts = np.zeros(count + 1, np.int64)
+    starts = np.empty(count + 1, np.int64)
     column_energy = np.empty(width)
     # Unsigned indices spare the inner loop a test for negative ones.
-    offsets = np.array([r * width + c for r in range(window) for c in range(span)], dtype=np.uint64)
-    n = 0
+    offsets = np.empty(window * span, np.uint64)
+    for i in range(len(offsets)):
+        offsets[i] = i // span * width + i % span
+    starts[0] = n = 0
     for image in range(count):
         flat = padded[image].reshape(-1)
         for row in range(height - window + 1):
@@ -104,9 +106,10 @@ def saccade(fixations: Fixations, fired: np.ndarray, saccades: int, seed: int) -
     return visits
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _frame(pixels: np.ndarray, starts: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    positions = np.zeros((len(pixels), 2))
+    positions = np.empty((len(pixels), 2))
+    positions[:] = 0
     for image in range(len(starts) - 1):
         own = range(starts[image], starts[image + 1])
         count = row = column = radius = 0.0

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from snn_ww.support.compiled import kernel
 from snn_ww.support.sensed import Sensed
 
 Generators = list[np.random.Generator]
@@ -34,7 +34,7 @@ def other_cameras(
     return Sensed.of_spikes(views, shape)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _moved(
     spikes: np.ndarray,
     shape: tuple[int, int, int],

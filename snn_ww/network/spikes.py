@@ -5,6 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snn_ww.support.compiled import kernel
+
+FEW = 100
+"""Up to so many of a row's least values are found by insertion, and more by sorting the row."""
+
 
 class Spikes(NamedTuple):
     """Spikes in order of cycle.
@@ -64,8 +69,24 @@ class BestMatches(NamedTuple):
 def closest(distances: np.ndarray, count: int) -> BestMatches:
     """The `count` least of each row, or all that it has. Of equals the lowest index comes first."""
     count = min(count, distances.shape[1])
-    cells = np.sort(np.argpartition(distances, count - 1, axis=1)[:, :count], axis=1)
+    if count <= FEW:
+        cells = _least(np.ascontiguousarray(distances), count)
+    else:
+        cells = distances.argsort(axis=1, kind="stable")[:, :count]
     near = np.take_along_axis(distances, cells, axis=1)
-    order = near.argsort(axis=1, kind="stable")
-    cells, near = (np.take_along_axis(values, order, axis=1) for values in (cells, near))
     return BestMatches(np.where(np.isfinite(near), cells, -1), near)
+
+
+@kernel()
+def _least(values: np.ndarray, count: int) -> np.ndarray:
+    cells = np.empty((len(values), count), np.int64)
+    for row in range(len(values)):
+        own, best, bar = values[row], cells[row], values[row, 0]
+        for j in range(len(own)):
+            if j < count or own[j] < bar:
+                place = min(j, count - 1)
+                while place and own[j] < own[best[place - 1]]:
+                    best[place], place = best[place - 1], place - 1
+                best[place] = j
+                bar = own[best[min(j, count - 1)]]
+    return cells

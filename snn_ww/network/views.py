@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import affine_transform
+import scipy
 
 from snn_ww.network import signal_views
 from snn_ww.support.sensed import sense_of
@@ -49,7 +49,9 @@ def move_eyes(
     for i, (matrix, offset) in enumerate(zip(matrices, offsets, strict=True)):
         for channel in np.ndindex(images.shape[3:]):
             plane: Any = (i, ..., *channel)
-            moved[plane] = affine_transform(images[plane], matrix, offset, order=1, mode="nearest")
+            moved[plane] = scipy.ndimage.affine_transform(
+                images[plane], matrix, offset, order=1, mode="nearest"
+            )
     gamma = np.exp(light).astype(np.float32)
     return np.clip(moved, 0, 1) ** gamma.reshape(-1, *[1] * (images.ndim - 1))
 

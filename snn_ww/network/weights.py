@@ -7,9 +7,8 @@ from math import prod
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from snn_ww.support import limits
+from snn_ww.network.lattice import Lattice
 from snn_ww.support.values import Value, array, expect
 
 Derived = TypeVar("Derived")
@@ -19,9 +18,6 @@ TIE = 1e-11
 
 BLOCK = 128
 """Learning steps that are computed together. A run cut at a multiple of this ends the same."""
-
-REACH = 1e-7
-"""The neighbourhood kernel is cut off, along each axis of a sheet, where it falls below this."""
 
 
 def derived(derive: Callable[..., Derived]) -> Callable[..., Derived]:
@@ -50,6 +46,9 @@ class Population(Value):
     weights: np.ndarray  # (cells, inputs)
     shape: tuple[int, int]
     threshold: float | None = None
+    hexagonal: bool = False
+    toroidal: bool = False
+    cut: float | None = None
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -57,6 +56,11 @@ class Population(Value):
     @property
     def cosine(self) -> bool:
         return self.threshold is not None
+
+    @property
+    def lattice(self) -> Lattice:
+        """The geometry of its sheet."""
+        return Lattice(self.shape, self.hexagonal, self.toroidal, self.cut)
 
     @cached_property
     def grid(self) -> np.ndarray:
@@ -68,28 +72,6 @@ class Population(Value):
         sheet = np.full((prod(self.shape), *values.shape[1:]), vacant)
         sheet[: len(values)] = values
         return sheet.reshape(*self.shape, *values.shape[1:])
-
-    def reach(self, sigma: float) -> int:
-        """How many rows and columns from the winner a cell still learns."""
-        return min(int(sigma * np.sqrt(-2 * np.log(REACH))), max(self.shape) - 1)
-
-    def window(self, sigma: float) -> np.ndarray:
-        """The neighbourhood kernel along one axis, from -reach to reach."""
-        reach = self.reach(sigma)
-        return np.exp(-0.5 * (np.arange(-reach, reach + 1) / max(sigma, 1e-9)) ** 2)
-
-    def neighbours(self, sigma: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Every ordered pair of cells within reach of each other, and their distance."""
-        reach = self.reach(sigma)
-        pairs = len(self) * prod(min(2 * reach + 1, side) for side in self.shape)
-        if pairs > limits.WEIGHTS:
-            raise ValueError(
-                f"a map has at most {limits.WEIGHTS:,} lateral synapses, got about {pairs:,}: "
-                "lower map_sigma or map_shape"
-            )
-        one_way = KDTree(self.grid).query_pairs(reach, p=np.inf, output_type="ndarray")
-        source, target = np.concatenate([one_way, one_way[:, ::-1]]).T
-        return source, target, np.hypot(*(self.grid[source] - self.grid[target]).T)
 
 
 class PlaceFields(Value):

@@ -1,12 +1,15 @@
 """The bounds that an estimator's keyword and the field of a layer share."""
 
 from math import prod
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from snn_ww.support import limits
 from snn_ww.support.values import Positive
+
+AUTO: Final = "auto"
+Auto = Literal["auto"]
 
 POSITION_SIDES = {"latency": 10, "poisson": 18}
 """Position cells along each axis of the object frame, in each coding."""
@@ -78,3 +81,4 @@ Neighbours = Annotated[int, Field(ge=0, le=100)]
 MapShape = Annotated[tuple[Positive, Positive], AfterValidator(_not_too_many)]
 MapCells = Annotated[int, Field(ge=1, le=limits.SHEET_CELLS)]
 Epochs = Annotated[int, Field(ge=1, le=100_000)]
+Topology = Literal["rectangular", "hexagonal"]

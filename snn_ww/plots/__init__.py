@@ -9,12 +9,13 @@ from snn_ww.plots.features import place_fields, what_features
 from snn_ww.plots.labelled import labelled_map
 from snn_ww.plots.learning import stdp_window, wave
 from snn_ww.plots.membranes import competition
-from snn_ww.plots.sheet import hit_map, u_matrix
+from snn_ww.plots.sheet import component_planes, hit_map, u_matrix
 from snn_ww.plots.spikes import raster
 
 __all__ = [
     "animate_map",
     "competition",
+    "component_planes",
     "confusion_matrix",
     "contact_sheet",
     "hit_map",

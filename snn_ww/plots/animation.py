@@ -47,13 +47,13 @@ def animate_map(
     width, height = fitting.room(figure)
     shape = (1 + pictured, 1) if height > width else (1, 1 + pictured)
     axes = figure.subplots(*shape, squeeze=False).ravel()
-    show_distances(axes[-1], distances[0])
+    show_distances(axes[-1], distances[0], sheet)
     u_matrix: Any = axes[-1].images[0]
     u_matrix.colorbar.formatter = FormatStrFormatter("%#.3g")
     if pictured:
         paint = painter(model, examples)
         blank = sheet.on_sheet(paint(0 * snapshots[-1]), 0.0)
-        canvas.show_tiles(axes[0], blank, "Cells drawn from their weights")
+        canvas.show_tiles(axes[0], blank, "Cells drawn from their weights", sheet.hexagonal)
     last = f"{steps[-1]:,}"
     heading = figure.suptitle(f"The map after {last} inputs ({model.backend} backend)")
 
@@ -63,11 +63,11 @@ def animate_map(
 
     def show(frame: int) -> list[Artist]:
         heading.set_text(wrapped.replace(last, f"{steps[frame]:,}", 1))
-        u_matrix.set_data(distances[frame])
+        u_matrix.set_data(canvas.honeycomb(distances[frame], sheet.hexagonal))
         u_matrix.autoscale()
         if pictured:
             tiles = sheet.on_sheet(paint(np.nan_to_num(snapshots[frame])), 0.0)
-            axes[0].images[0].set_data(canvas.picture(canvas.mosaic(tiles)))
+            axes[0].images[0].set_data(canvas.picture(canvas.mosaic(tiles, sheet.hexagonal)))
         return [heading, *(ax.images[0] for ax in axes)]
 
     show(0)

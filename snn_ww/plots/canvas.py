@@ -16,6 +16,7 @@ from matplotlib.colors import hsv_to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from snn_ww.network.lattice import Lattice
 from snn_ww.plots import fitting, style
 from snn_ww.plots.fitting import any_script as any_script
 from snn_ww.support.files import PathLike, atomic, file_format
@@ -24,6 +25,9 @@ DPI = 150
 """Of a saved picture, unless the user has chosen a resolution."""
 
 FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
+
+HONEYCOMB_SIDE = 900
+"""About the pixels along the longer side of a picture of hexagons."""
 
 SIDE_BY_SIDE = 45
 """The width, in font sizes, that two panels need next to each other."""
@@ -138,20 +142,47 @@ def sheet_axes(ax: Axes, title: str) -> Axes:
 
 
 def show_sheet(
-    ax: Axes, values: np.ndarray, title: str, scale: str, ticks: Any = None, **options: Any
+    ax: Axes,
+    values: np.ndarray,
+    title: str,
+    scale: str,
+    ticks: Any = None,
+    hexagonal: bool = False,
+    **options: Any,
 ) -> Axes:
     """One colour for each map cell, with a colour bar named `scale`."""
-    image = ax.imshow(values, **UPRIGHT, interpolation="nearest", **options)
+    place = _sheet_place(values.shape, hexagonal, 2 / 3, Lattice((1, 1), hexagonal).spacing)
+    image = ax.imshow(honeycomb(values, hexagonal), **place, interpolation="nearest", **options)
     ax.figure.colorbar(image, ax=ax, label=scale, ticks=ticks)
     return sheet_axes(ax, title)
 
 
-def show_tiles(ax: Axes, tiles: np.ndarray, title: str) -> Axes:
+def show_tiles(ax: Axes, tiles: np.ndarray, title: str, hexagonal: bool = False) -> Axes:
     """One picture for each row and column of the map, of ink or in colour."""
-    rows, columns, height, width = tiles.shape[:4]
-    extent = (-0.5, columns - 0.5, rows - 0.5, -0.5)
-    ax.imshow(picture(mosaic(tiles)), extent=extent, **INK | {"aspect": height / width})
+    place = _sheet_place(tiles.shape, hexagonal, 1 / 2, tiles.shape[2] / tiles.shape[3])
+    ax.imshow(picture(mosaic(tiles, hexagonal)), **INK | place)
     return sheet_axes(ax, title)
+
+
+def _sheet_place(shape: Any, hexagonal: bool, tip: float, aspect: float) -> dict[str, Any]:
+    """Where a sheet's picture lies. On a hexagonal one a cell reaches `tip` rows up and down."""
+    edge = tip if hexagonal else 0.5
+    extent = -0.5, shape[1] - 0.5 + hexagonal / 2, shape[0] - 1 + edge, -edge
+    return UPRIGHT | {"extent": extent, "aspect": aspect}
+
+
+def honeycomb(values: np.ndarray, hexagonal: bool) -> np.ndarray:
+    """A value for each row and column as a picture. Around hexagons that has a margin of NaN."""
+    if not hexagonal:
+        return values
+    (rows, columns), pixels = values.shape, max(HONEYCOMB_SIDE // max(values.shape), 2)
+    down = (np.arange(round(pixels * (rows + 1 / 3)))[:, None] + 0.5) / pixels - 2 / 3
+    across = (np.arange(round(pixels * (columns + 0.5))) + 0.5) / pixels - 0.5
+    row = np.floor(down) + np.arange(2)[:, None, None]  # the nearest cell is in one of two rows
+    column = np.round(across - row % 2 / 2)
+    lower = np.diff(0.75 * (down - row) ** 2 + (across - column - row % 2 / 2) ** 2, axis=0)[0] < 0
+    row, column = (np.where(lower, each[1], each[0]).astype(int) for each in (row, column))
+    return np.pad(values.astype(float), 1, constant_values=np.nan)[row + 1, column + 1]
 
 
 def show_image(ax: Axes, image: np.ndarray) -> Axes:
@@ -182,10 +213,19 @@ def to_rgb(pixels: np.ndarray) -> np.ndarray:
     return np.clip(pixels @ (hues / hues.sum(axis=0)), 0, 1)
 
 
-def mosaic(tiles: np.ndarray) -> np.ndarray:
-    """Join tiles of shape (rows, columns, height, width, ...) into one picture."""
+def mosaic(tiles: np.ndarray, hexagonal: bool = False) -> np.ndarray:
+    """Join tiles of shape (rows, columns, height, width, ...) into one picture.
+
+    If it is `hexagonal`, the odd rows are shifted by half a tile, and the margin is NaN.
+    """
     rows, columns, height, width, *rest = tiles.shape
-    return tiles.swapaxes(1, 2).reshape(rows * height, columns * width, *rest)
+    lines = tiles.swapaxes(1, 2).reshape(rows, height, columns * width, *rest)
+    if hexagonal:
+        lines = lines.repeat(2, axis=2) if width % 2 else lines
+        half = lines.shape[2] // columns // 2
+        lines = np.concatenate([lines, np.full((rows, height, half, *rest), np.nan)], axis=2)
+        lines[1::2] = np.roll(lines[1::2], half, axis=2)
+    return lines.reshape(rows * height, -1, *rest)
 
 
 def short_names(classes: Iterable[Any], longest: int = 20) -> list[str]:

@@ -54,7 +54,8 @@ def labelled_map(model: Any, images: Any = None, ax: Axes | None = None) -> Axes
     shown = ["class"] * labelled + [f"nearest {SINGULAR[sense_of(model.preprocessing_)]}"] * (
         images is not None
     )
-    return fitting.fit(canvas.show_tiles(ax, tiles, f"Each map cell's {' and '.join(shown)}"))
+    title = f"Each map cell's {' and '.join(shown)}"
+    return fitting.fit(canvas.show_tiles(ax, tiles, title, sheet.hexagonal))
 
 
 def _colours(count: int) -> np.ndarray:

@@ -19,12 +19,16 @@ def wave(cycle: LearningCycle, ax: Axes | None = None) -> Axes:
     subject = "The wave from the winner" if cycle.has_wave else "First spikes"
     title = f"{subject} ({cycle.backend} backend)"
     scale, colours = "spike time after the winner's (ms)", style.colour_map("viridis_r")
-    canvas.show_sheet(ax, lags, title, scale, cmap=colours)
-    row, column = divmod(cycle.winner, cycle.shape[1])
+    canvas.show_sheet(ax, lags, title, scale, None, cycle.lattice.hexagonal, cmap=colours)
+    places = cycle.lattice.positions(np.arange(lags.size)) / (cycle.lattice.spacing, 1)
+    row, column = places[cycle.winner]
     ax.plot(column, row, "*", color=canvas.RED, mec="white", ms=style.marker(2.3), gid="winner")
     fitting.fit(ax)
     if cycle.has_wave and min(cycle.shape) >= 8 and np.nanmax(lags) > 0:
-        fronts = ax.contour(lags, levels=6, colors="white", linewidths=style.line(0.55))
+        across_and_down = places.T[::-1].reshape(2, *cycle.shape)
+        fronts = ax.contour(
+            *across_and_down, lags, levels=6, colors="white", linewidths=style.line(0.55)
+        )
         size = style.font(0.8)
         if ax.bbox.width * 72 / ax.figure.dpi > 15 * size:  # else the labels would hide the wave
             fitting.hide_overlapping(ax.clabel(fronts, fmt="%g ms", fontsize=size), ax.bbox)
@@ -64,9 +68,7 @@ def stdp_window(cycle: LearningCycle, figure: Figure | None = None) -> Figure:
 
     x, xlabel = cycle.lags() * 1e3, "spike's lag behind the winner's (ms)"
     if not cycle.has_wave:
-        offsets = np.argwhere(np.ones(cycle.shape))[: cycle.map.size] - divmod(
-            cycle.winner, cycle.shape[1]
-        )
+        offsets = cycle.lattice.offsets(np.arange(cycle.map.size), cycle.winner)
         x, xlabel = np.hypot(*offsets.T), "distance from the winner (cells)"
     shown = np.isfinite(x)
     neighbours.scatter(x[shown], cycle.moves()[shown], color=canvas.BLUE, **dot)

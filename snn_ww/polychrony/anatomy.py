@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from snn_ww.parameters.simulation import Simulation
 from snn_ww.polychrony.groups import Group
@@ -17,6 +16,7 @@ from snn_ww.polychrony.network import (
 )
 from snn_ww.polychrony.stepping import advance
 from snn_ww.support.checks import require
+from snn_ww.support.compiled import kernel
 from snn_ww.support.parallel import in_order, thread_count
 
 ANCHORS = 3
@@ -84,7 +84,7 @@ def count_triggers(network: Network, strong: float = 0.95) -> int:
     return int((inputs * (inputs - 1) * (inputs - 2) // 6).sum())
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _search(
     wiring: tuple, sources: np.ndarray, delays: np.ndarray, min_path: int
 ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
@@ -107,7 +107,7 @@ def _search(
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _cascade(wiring: tuple, anchors: np.ndarray, room: tuple, spikes: np.ndarray) -> tuple:
     """Fill `spikes` with the (step, cell) that follow from the anchors, and count them.
 
@@ -150,7 +150,7 @@ def _cascade(wiring: tuple, anchors: np.ndarray, room: tuple, spikes: np.ndarray
     return count, excitatory if anchor == ANCHORS else 0  # it may burst before the last anchor
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _links(wiring: tuple, spikes: np.ndarray, latest: np.ndarray) -> np.ndarray:
     """Pairs of spikes of which the first excited the second shortly before, in order of cause.
 
@@ -176,7 +176,7 @@ def _links(wiring: tuple, spikes: np.ndarray, latest: np.ndarray) -> np.ndarray:
     return np.array(pairs).reshape(-1, 2)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _positions(spikes: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     found = np.zeros(ANCHORS, np.int64)
     for row in range(ANCHORS):
@@ -185,7 +185,7 @@ def _positions(spikes: np.ndarray, anchors: np.ndarray) -> np.ndarray:
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _is_group(
     inhibitory: np.ndarray, spikes: np.ndarray, links: np.ndarray, anchors: np.ndarray, least: int
 ) -> bool:

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from snn_ww.polychrony.groups import SLACK, Raster
+from snn_ww.support.compiled import kernel
 
 WIDTH = 4
 """A window of twice the tolerance slides in so many steps to its width."""
@@ -65,7 +65,7 @@ class Trains:
         return Peaks(cells.astype(int), (first + windows) * step, nats)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _count(
     times: np.ndarray,
     cells: np.ndarray,
@@ -94,7 +94,7 @@ def _count(
             row[window] = total
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _peaks(
     counts: np.ndarray, chance: np.ndarray, trials: int, least: float, evidence: float
 ) -> list[tuple[float, float, float]]:

@@ -1,7 +1,6 @@
 """The fast simulator: cells step by step, synapses only when a spike passes."""
 
 import numpy as np
-from numba import njit
 
 from snn_ww.polychrony.network import (
     CEILING,
@@ -19,12 +18,13 @@ from snn_ww.polychrony.network import (
     REST,
     Request,
 )
+from snn_ww.support.compiled import kernel
 
 MEMORY = 1023
 """Steps after which an STDP trace counts as gone: it is then below 1e-23."""
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def advance(v: np.ndarray, u: np.ndarray, a: np.ndarray, current: np.ndarray, count: int) -> int:
     """One step of the first `count` cells, which uses up their input. Returns how many peak."""
     peaks = 0
@@ -59,7 +59,7 @@ def run(request: Request) -> tuple[np.ndarray, np.ndarray]:
     return np.array(events, np.int64), weight
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _run(
     cells: tuple, synapses: tuple, stdp: tuple, inputs: tuple, steps: int, learn: float, first: int
 ) -> list[int]:

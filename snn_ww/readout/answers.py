@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import NotFittedError
 
 from snn_ww.network.activity import Activity, Request
 from snn_ww.network.spikes import BestMatches
 from snn_ww.readout.labels import CellLabels, Examples
 from snn_ww.readout.links import Links, votes_of
 from snn_ww.readout.novelty import Calibration
+from snn_ww.support.checks import not_fitted
 from snn_ww.support.values import Value, expect
 
 
@@ -62,11 +62,9 @@ class Readout(Value):
     def cell_labels(self) -> CellLabels:
         """The labels, or a NotFittedError that says why the model cannot answer."""
         if self.labels is None:
-            raise NotFittedError(
-                "expected a labelled model, got one without labels: label it first"
-            )
+            raise not_fitted("expected a labelled model, got one without labels: label it first")
         if self.labels.before_links:
-            raise NotFittedError(
+            raise not_fitted(
                 "expected labels that have spread along the links, got labels from before the "
                 "links were learned: label the model again, without keep"
             )
@@ -78,7 +76,7 @@ class Readout(Value):
             return np.inf
         if self.calibration is None or self.calibration.coding != coding:
             found = f"one for the {self.calibration.coding} coding" if self.calibration else "none"
-            raise NotFittedError(
+            raise not_fitted(
                 f"expected a calibration for false_alarm, got {found}: calibrate the model with "
                 "familiar inputs that it has not learned from"
             )

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 from scipy import sparse
-from sklearn.metrics.pairwise import rbf_kernel
 
 from snn_ww.network.spikes import BestMatches
 from snn_ww.readout.links import votes_of
@@ -66,6 +65,8 @@ class Ballots(Value):
         Before any label, cells with similar weights `codes` are expected to have similar shares.
         A row sums to 1. A share below 0 says that the cell speaks against a class.
         """
+        from sklearn.metrics.pairwise import rbf_kernel
+
         count, scale = len(self.labels), np.sqrt(self.weights)[:, None]
         used, columns = np.unique(self.cells.ravel(), return_inverse=True)
         starts = self.voters * np.arange(count + 1)

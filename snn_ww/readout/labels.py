@@ -4,15 +4,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.spatial.distance import cdist
-from scipy.special import softmax
-from sklearn.preprocessing import normalize
 
 from snn_ww.data import is_labelled
 from snn_ww.network.weights import Population
 from snn_ww.readout.kernel import Ballots
-from snn_ww.readout.links import Links
+from snn_ww.readout.links import Links, as_shares
 from snn_ww.support.values import Count, Value, array
 
 EARLIER_VOTES = 3
@@ -90,7 +88,9 @@ class CellLabels(Value):
             raise ValueError(ALL_SILENT)
         if class_sizes is not None:
             log_votes += np.log(class_sizes + PRIOR_LABELS)[:, None]
-        return cls(classes, softmax(log_votes.T - np.log(np.maximum(voters, 1)), axis=1))
+        return cls(
+            classes, scipy.special.softmax(log_votes.T - np.log(np.maximum(voters, 1)), axis=1)
+        )
 
     @classmethod
     def spread(
@@ -208,7 +208,7 @@ class CellLabels(Value):
         voted = np.diff(votes.indptr)[:, None] > 0
         shares = votes @ self.shares
         if self.ballots:
-            shares = normalize(np.maximum(shares, 0), "l1")
+            shares = as_shares(np.maximum(shares, 0))
         return np.where(voted, shares, 1 / len(self.classes))
 
     def _classes_or_none(self, index: np.ndarray) -> np.ndarray:
@@ -246,7 +246,7 @@ def vote_width(cells: np.ndarray) -> float:
 
     It scales with the inputs' unit, so the labels do not depend on that.
     """
-    apart = cdist(cells[:: len(cells) // 100 + 1], cells)
+    apart = scipy.spatial.distance.cdist(cells[:: len(cells) // 100 + 1], cells)
     spacing = np.median(np.where(apart > 0, apart, np.inf).min(axis=1))
     return float(VOTE_WIDTH * spacing) if np.isfinite(spacing) else 1.0
 

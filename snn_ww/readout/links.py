@@ -3,10 +3,9 @@
 from typing import Annotated
 
 import numpy as np
+import scipy
 from pydantic import Field
 from scipy import sparse
-from scipy.sparse.linalg import cg, eigsh
-from sklearn.preprocessing import normalize
 
 from snn_ww.network.spikes import BestMatches
 from snn_ww.network.weights import Population
@@ -29,6 +28,9 @@ MODES, LABEL_NOISE = 100, 0.3
 """For suggestions: the smoothest patterns over the links that stand for all, and how far one label
 is trusted to tell its surroundings' class, as a variance relative to theirs."""
 
+FILTERINGS, MOST_DEGREE = 4, 40
+"""How often those patterns are smoothed, and by how many products with the links at most."""
+
 
 def votes_of(matches: BestMatches, cells: int) -> sparse.csr_array:
     """Each input's vote, as (inputs, cells). A silent input has none.
@@ -49,6 +51,11 @@ def votes_of(matches: BestMatches, cells: int) -> sparse.csr_array:
     voting = leads != 0
     starts = np.append(0, voting.sum(axis=1).cumsum())
     return sparse.csr_array((leads[voting], matches.cells[voting], starts), (len(leads), cells))
+
+
+def as_shares(rows: np.ndarray) -> np.ndarray:
+    """Each row divided by its sum, unless that is 0."""
+    return rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-300)
 
 
 class Links(Value):
@@ -96,7 +103,9 @@ class Links(Value):
         """
         system = sparse.diags_array(votes.sum(axis=1)) + PULL * self._laplacian(sheet)
         jacobi = sparse.diags_array(1 / system.diagonal())
-        shares = np.column_stack([cg(system, b, rtol=1e-10, M=jacobi)[0] for b in votes.T])
+        shares = np.column_stack(
+            [scipy.sparse.linalg.cg(system, b, rtol=1e-10, M=jacobi)[0] for b in votes.T]
+        )
         shares = np.maximum(shares, 1e-30)
         traffic, counts = self._traffic(len(sheet)), votes.sum(axis=0)
         shares *= counts / (traffic @ shares)
@@ -121,19 +130,23 @@ class Links(Value):
         order = np.lexsort((distances, winners))
         rank = np.arange(len(order)) - np.searchsorted(winners[order], winners[order])
         typical = heard[order[rank.argsort(kind="stable")]][: max(np.sum(rank == 0), 2 * count)]
-        votes = votes_of(matches, len(sheet))
-        everyone = votes @ self._patterns(sheet)
+        everyone = votes_of(matches, len(sheet)) @ self._patterns(sheet)
         everyone -= everyone[heard].mean(axis=0)
         everyone /= np.sqrt(np.median((everyone[heard] ** 2).sum(axis=1))) or 1
         x, weight = everyone[typical], everyone[heard].T @ everyone[heard]
-        unsure = x.copy()  # each candidate times the posterior covariance
-        chosen: list[int] = []
+        # With C the posterior covariance, a candidate has the variance x C x, and its label lowers
+        # that of all inputs by x C weight C x over this. Each choice takes one direction out of C.
+        covariance, chosen = np.eye(x.shape[1]), list[int]()
+        variance, lowering = np.vecdot(x, x) + LABEL_NOISE, np.vecdot(x @ weight, x)
         for _ in range(count):
-            variance = np.vecdot(unsure, x) + LABEL_NOISE
-            gain = np.vecdot(unsure @ weight, unsure) / variance
-            gain[chosen] = -1
+            gain = lowering / variance
+            gain[chosen] = -np.inf
             chosen.append(best := int(gain.argmax()))
-            unsure -= np.outer(unsure @ x[best], unsure[best] / variance[best])
+            step = covariance @ x[best] / np.sqrt(variance[best])
+            along, weighted = x @ step, x @ (covariance @ (weight @ step))
+            lowering += along * (along * (step @ weight @ step) - 2 * weighted)
+            variance -= along**2
+            covariance -= np.outer(step, step)
         return typical[chosen]
 
     def _matrix(self, cells: int) -> sparse.csr_array:
@@ -148,22 +161,43 @@ class Links(Value):
         learned = sparse.triu(self._matrix(len(sheet)), 1)
         learned = learned + learned.T
         scale = sparse.diags_array((learned.sum(axis=1) + 1e-9) ** -0.5)  # busy cells count less
-        cell, columns = np.arange(len(sheet)), sheet.shape[1]
-        left, above = cell[cell % columns > 0], cell[columns:]
-        ends = np.concatenate([left, above]), np.concatenate([left - 1, above - columns])
+        ends = tuple(sheet.lattice.sides(len(sheet)).T)
         beside = sparse.csr_array((np.full(len(ends[0]), SHEET_LINK), ends), learned.shape)
         links = scale @ learned @ scale + beside + beside.T
         return (sparse.diags_array(links.sum(axis=1) + FADING) - links).tocsr()
 
     def _patterns(self, sheet: Population) -> np.ndarray:
         """The smoothest patterns, as (cells, modes), each as large as it is smooth."""
-        laplacian = self._laplacian(sheet)
-        if len(sheet) <= 10 * MODES:
-            roughness, patterns = np.linalg.eigh(laplacian.toarray())
-        else:
-            start = np.cos(np.arange(len(sheet)))
-            roughness, patterns = eigsh(laplacian, MODES, which="SA", v0=start, tol=1e-6)
-        return patterns[:, :MODES] / roughness[:MODES]
+        used = np.flatnonzero(self._traffic(len(sheet)))  # each idle cell is a pattern by itself
+        roughness, smoothest = _lowest_modes(self._laplacian(sheet)[used][:, used])
+        patterns = np.zeros((len(sheet), len(roughness)))
+        patterns[used] = smoothest / roughness
+        return patterns
+
+
+def _lowest_modes(laplacian: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """The least eigenvalues and their eigenvectors.
+
+    Many are nearly equal, and Lanczos's method takes minutes to tell those apart, which is of no
+    use here. Chebyshev's polynomials damp the rough parts of some random patterns in a fixed time.
+    """
+    if laplacian.shape[0] <= 5 * MODES:
+        roughness, modes = np.linalg.eigh(laplacian.toarray())
+        return roughness[:MODES], modes[:, :MODES]
+    top = abs(laplacian).sum(axis=1).max()
+    modes = np.random.default_rng(0).standard_normal((laplacian.shape[0], 3 * MODES // 2))
+    rough = top / 10
+    for _ in range(FILTERINGS):
+        centre = (top + rough) / 2 * sparse.eye_array(len(modes))
+        twice = (4 / (top - rough) * (laplacian - centre)).tocsr().astype(np.float32)
+        earlier = modes.astype(np.float32)
+        modes = twice @ earlier / 2
+        for _ in range(int(min(3 * np.sqrt(top / rough), MOST_DEGREE))):
+            earlier, modes = modes, twice @ modes - earlier
+        modes = modes.astype(float)
+        roughness, mixtures = scipy.linalg.eigh(modes.T @ (laplacian @ modes), modes.T @ modes)
+        modes, rough = modes @ mixtures, min(roughness[-1], top / 2)
+    return roughness[:MODES], modes[:, :MODES]
 
 
 def _balanced(shares: np.ndarray, traffic: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -176,7 +210,7 @@ def _balanced(shares: np.ndarray, traffic: np.ndarray, counts: np.ndarray) -> np
     fair, pull = (counts + 5) / (counts + 5).sum(), BALANCE / counts.mean() ** 3
     bias = np.ones(len(counts))
     for _ in range(50):
-        won = normalize((shares * bias) ** 4, "l1")  # nearly all to each cell's favourite
+        won = as_shares((shares * bias) ** 4)  # nearly all to each cell's favourite
         bias = (bias * (fair / (traffic @ won + 1e-12)) ** 0.25) ** (pull / (1 + pull))
         bias = np.clip(bias, 1 / MOST_BIAS, MOST_BIAS)
-    return normalize(shares * bias, "l1")
+    return as_shares(shares * bias)

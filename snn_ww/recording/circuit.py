@@ -11,7 +11,7 @@ from snn_ww.backends.brian import b2, holding, leaky, norms
 from snn_ww.backends.brian import lif as lif_cells
 from snn_ww.backends.brian.holding import Built, Context
 from snn_ww.backends.brian.place import build_where
-from snn_ww.backends.brian.ports import replay
+from snn_ww.backends.brian.ports import replay, trains
 from snn_ww.backends.brian.race import build_race
 from snn_ww.network import Layer, Network, layers
 from snn_ww.network.activity import Activity
@@ -95,18 +95,14 @@ def _latency(
     for layer in network:
         own = {group.cells.role: group for group in groups if group.layer is layer}
         is_given = isinstance(layer, Sensor) and not layer.reads_places
-        replayed = {
-            role: replay(
-                population_name(layer.name, role),
-                group.cells.size,
-                group.spikes(network, done),
-                timeline.onsets(group, done),
-                clock,
-                scales=_scales(layer, done[layer.name]),
-            )
-            for role, group in own.items()
-            if role == "position" or is_given
-        }
+        replayed = {}
+        for role, group in own.items():
+            if role == "position" or is_given:
+                name, scales = population_name(layer.name, role), _scales(layer, done[layer.name])
+                spikes, onsets = group.spikes(network, done), timeline.onsets(group, done)
+                replayed[role] = replay(
+                    name, trains(name, group.cells.size, spikes, onsets, scales), clock
+                )
         objects += replayed.values()
         if is_given:
             built[layer.name] = Built(replayed.get("cells"), [])
@@ -188,23 +184,23 @@ def _poisson(
             name = population_name(source.name, source.output)
             name = f"{layer.name}_source" if name in built or layer.inputs[1:] else name
             spikes = activity.spikes.get("input", NO_SPIKES)
-            built[name] = lif_cells.input_cells(
-                name, x.shape[1], spikes, len(x), steps, clock, False
+            built[name] = replay(
+                name, lif_cells.input_trains(name, x.shape[1], spikes, len(x), steps), clock
             )
             stimuli = lif.Stimuli.of(layer.population, x, steps)
             if source.can_be_silent:  # a map's tonic drive would make it fire without any input
                 stimuli = replace(stimuli, tonic=stimuli.tonic * x.any(axis=1))
+            feeds = lif_cells.gain_control(layer.name, stimuli)
             cells = lif_cells.build_population(
-                built[name], layer.population, stimuli, membrane=membrane
+                built[name], layer.population, feeds, steps, membrane=membrane
             )
             built[layer.name], longest = cells.cells, max(longest, len(x) * steps)
             objects += [built[name], *cells.objects, norms.competing(cells)]
         elif isinstance(layer, layers.PlaceCells):
             name, steps = population_name(layer.name, "position"), coding.cycle_steps
             cycles, spikes = len(activity.winners), activity.spikes["position"]
-            position = lif_cells.input_cells(
-                name, lif.POSITION_SIDE**2, spikes, cycles, steps, clock, False
-            )
+            feeds = lif_cells.input_trains(name, lif.POSITION_SIDE**2, spikes, cycles, steps)
+            position = replay(name, feeds, clock)
             what = built[layer.inputs[0]]
             places = lif_cells.build_places(
                 what, position, layer.fields, steps, layer.name, membrane

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from snn_ww.backends.brian import b2
-from snn_ww.backends.brian.ports import Circuit, Cycles
+from snn_ww.backends.brian.ports import Circuit, Cycles, taken
 from snn_ww.backends.poisson import most_active
 from snn_ww.network import Network
 from snn_ww.network.activity import Activity, Request
@@ -41,7 +41,7 @@ class Listener:
         """A monitor's spikes within the map's periods, or within the given ones."""
         monitor = self.monitors[name]
         line = Cycles(self.onsets if onsets is None else onsets, monitor.clock.dt_)
-        spikes = line.spikes(monitor)
+        spikes = line.spikes(taken(monitor))
         return spikes.take((spikes.cycle >= 0) & (spikes.time <= (steps or self.steps)))
 
 

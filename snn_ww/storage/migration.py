@@ -36,6 +36,8 @@ ADDED_IN_4 = {
     "recolour",
     "passes",
     "histogram",
+    "topology",
+    "toroidal",
 }
 """The fields that a file of version 3 lacks. Their defaults are what such a model did."""
 

@@ -18,3 +18,10 @@ def require(name: str, value: Any, least: float, whole: bool = False) -> None:
 def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(choices)}, got {value!r}")
+
+
+def not_fitted(message: str) -> ValueError:
+    """Scikit-learn's error for a model that cannot answer yet, imported only when it is due."""
+    from sklearn.exceptions import NotFittedError
+
+    return NotFittedError(message)

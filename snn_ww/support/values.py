@@ -133,7 +133,11 @@ def expect(holds: Any, expected: str, got: Any) -> None:
 def _expectation(error: ValidationError) -> str:
     """What pydantic asks of a value, in words that follow "must"."""
     # Of the types in a union, the one that the value comes closest to says most about it.
-    problem = min(error.errors(), key=lambda e: (e["type"].endswith("_type"), -len(e["loc"])))
+    # "auto" is never the only choice, and says least.
+    problem = min(
+        error.errors(),
+        key=lambda e: (e["msg"].endswith("be 'auto'"), e["type"].endswith("_type"), -len(e["loc"])),
+    )
     if problem["type"] in ("tuple_type", "missing"):
         return "be a pair of numbers"
     words = re.sub(r"^\w+ should |^Value error, | after validation.*", "", problem["msg"])

@@ -25,8 +25,9 @@ def numpy_target(monkeypatch):
 
 
 @pytest.fixture
-def builds(monkeypatch):
-    """The folders of the standalone builds that a test makes."""
+def builds(monkeypatch, tmp_path):
+    """The folders of the standalone builds that a test makes, from an empty cache."""
+    monkeypatch.setenv("SNN_WW_CACHE", str(tmp_path))
     folders, build = [], CPPStandaloneDevice.build
 
     def counted(self, directory, **options):

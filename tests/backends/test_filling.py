@@ -51,9 +51,11 @@ def test_the_spikes_of_all_map_cells_are_jittered(model, codes, monkeypatch):
     monkeypatch.setattr(noisy, "_hear", wired(model)._hear)  # the inputs stay intact
     ramp = noisy.race(sheet)[0].ramp
     before, after = (
-        np.interp(each.distances(sheet, codes, first) ** 2 / 2, ramp, np.linspace(0, PHASE, 11))
-        for each, first in ((wired(model), 0), (noisy, 7))
+        np.interp(each.distances(sheet, codes) ** 2 / 2, ramp, np.linspace(0, PHASE, 11))
+        for each in (wired(model), noisy)
     )
+    first = np.sort(noisy.distances(sheet, codes))[:, :7]
+    np.testing.assert_array_equal(noisy.nearest(sheet, codes, 7).distances, first)
     assert np.std(after - before) == pytest.approx(2e-4, rel=0.05)
 
 

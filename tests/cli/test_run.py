@@ -190,7 +190,7 @@ def test_a_run_that_fails_after_training_resumes(no_plots, monkeypatch, step, er
     assert Path("result/model.npz").exists() == (step[0] is report)
     assert "exists already" in refusal(*RUN, "--out", "result", "--labels", 70)
     monkeypatch.setattr(
-        "snn_ww.estimators.training.fit_layers", lambda *_: pytest.fail("training began anew")
+        "snn_ww.model.training.fit_layers", lambda *_: pytest.fail("training began anew")
     )
     call(*RUN, "--out", "result")
     assert names_in(Path("result")) == RESULTS

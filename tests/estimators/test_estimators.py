@@ -250,7 +250,8 @@ def test_bad_input_is_refused_and_the_model_kept(model, sample):
         (lambda: pickle.loads(pickle.dumps(kept)).map_.weights.fill(0), "read-only"),
         (lambda: kept.predict(np.full((1, 28, 28), np.nan)), "NaN"),
         (lambda: kept.predict(images[:0]), "at least one image"),
-        (lambda: SpikingSOM().fit([[np.nan]]), "expected finite values"),
+        (lambda: SpikingSOM().fit([[np.inf]]), "expected finite values"),
+        (lambda: SpikingSOM().fit([[np.nan]]), "expected a value in every column"),
         (lambda: SpikingSOM(map_shape=(1, 2)).fit([[1, 2]]).winners([[1]]), "has 1 features"),
     ]:
         with pytest.raises(ValueError, match=message) as error:

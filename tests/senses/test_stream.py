@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from signals import RATE, examples, trained, write_n_mnist
 
 from simulations.experiments.order import EVENT
-from snn_ww.estimators.stream import TimedAnswers
+from snn_ww.model.stream import TimedAnswers
 
 SIZES = {"events": (0.6, 0.3), "speech": (), "trains": (0.6, 0.3)}
 STARTS = np.array([0, 1.2, 2.4, 4.8, 6.0, 7.2])

@@ -7,7 +7,14 @@ import brian2 as b2
 import numpy as np
 
 from snn_ww.backends import no_function
-from snn_ww.backends.brian.ports import connect_all, connect_pairs, neurons, table
+from snn_ww.backends.brian.ports import (
+    connect_all,
+    connect_pairs,
+    fed_table,
+    neurons,
+    readouts,
+    table,
+)
 from snn_ww.backends.wiring import GUARD, PEAK_POWER
 from snn_ww.network import Layer, layers
 
@@ -138,8 +145,7 @@ def _holding_cells(
     """If it `fills`, the normaliser also sets a gain with which the spikes fill their phase."""
     n, clock = context.steps, context.source.cells.clock
     model += FILLING_CELL * fills
-    reading, cycle = np.zeros(context.cycles.max(initial=0) + 2), 2 * n * clock.dt
-    reading[context.cycles] = 1
+    cycle = 2 * n * clock.dt
     cells = neurons(
         count,
         model + HOLDING_CELL + "total : 1 (linked)  # the sum of all drives" * bool(length),
@@ -147,7 +153,7 @@ def _holding_cells(
         | {"order": PEAK_POWER / 2},
         threshold="beat < n and level + (beat + 1.0) / n > 1 + GUARD",
         reset="level = 0",
-        namespace={"reading": table(f"{name}_readouts", reading, cycle)},
+        namespace={"reading": fed_table(f"{name}_readouts", readouts(name, context.cycles), cycle)},
         method="euler",
         clock=clock,
         name=name,

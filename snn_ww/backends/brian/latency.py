@@ -5,9 +5,20 @@ import numpy as np
 from snn_ww.backends.brian import b2
 from snn_ww.backends.brian.holding import Built, Context, build
 from snn_ww.backends.brian.place import build_where
-from snn_ww.backends.brian.ports import Cycles, fixation_cycles, replay, watch, watch_membrane
+from snn_ww.backends.brian.ports import (
+    Cycles,
+    Feeds,
+    fixation_cycles,
+    learned_weights,
+    readout_cycles,
+    readouts,
+    replay,
+    trains,
+    watch,
+    watch_membrane,
+)
 from snn_ww.backends.brian.race import build_race
-from snn_ww.backends.brian.session import session
+from snn_ww.backends.brian.rerun import Wired, simulate
 from snn_ww.backends.wiring import Banks, Volley, WinnerTakeAll, to_spikes
 from snn_ww.network import Layer, layers
 from snn_ww.network.spikes import Firing, Spikes
@@ -49,21 +60,18 @@ class Engine:
         n, dt = banks.steps, self.settings.dt
         cycles, rests = fixation_cycles(starts, 2)
         line = Cycles(2 * n * cycles, dt)
-        with session(self.settings, f"where-{trace}") as run:
-            sources = [
-                replay("what", len(banks.slope), what, line.starts + n, run.clock),
-                replay("position", banks.weights.shape[1], position, line.starts + n, run.clock),
-            ]
-            layer = build_where(sources[0], sources[1], banks, rests + 1, "where")
-            spikes = [watch(group) for group in (layer.cells, layer.normalisers, layer.pool)]
-            membrane = [watch_membrane(layer.cells, "v")] if trace else []
-            run.run([*sources, *layer.objects, *spikes, *membrane], 2 * n * (rests[-1] + 2))
-            activity = Firing(
-                line.spikes(spikes[0], 2 * n),
-                line.spikes(spikes[1], 2 * n),
-                line.membrane(membrane[0], 2 * n, n) if trace else None,
-            )
-            return activity, Cycles(2 * n * (rests + 1), dt).spikes(spikes[2])
+        feeds = trains("what", len(banks.slope), what, line.starts + n)
+        feeds |= trains("position", banks.weights.shape[1], position, line.starts + n)
+        feeds |= readouts("where", rests + 1)
+        cells, normalisers, pool, *membrane = simulate(
+            self.settings, f"where-{trace}", _where, (banks, trace), feeds, 2 * n * (rests[-1] + 2)
+        )
+        activity = Firing(
+            line.spikes(cells, 2 * n),
+            line.spikes(normalisers, 2 * n),
+            line.membrane(membrane[0], 2 * n, n) if trace else None,
+        )
+        return activity, Cycles(2 * n * (rests + 1), dt).spikes(pool)
 
     def gather(
         self,
@@ -75,27 +83,29 @@ class Engine:
         length: float,
     ) -> Spikes:
         n, (cycles, rests) = race.steps, fixation_cycles(starts, 1)
-        with session(self.settings, f"gather-{x.values.shape[1]}") as run:
-            pixels, places = (
-                _input_cells(name, heard, n, 2 * n * cycles, run.clock)
-                for name, heard in (("source", x), ("position", Volley(position)))
-            )
-            what = build_race(pixels, race)
-            context = Context(Built(what.cells, [], lag=lag), n, rests, position=places)
-            where = build(layers.GridPool("places", "what", length=length), context)
-            fired = watch(where.cells)
-            run.run([pixels, places, *what.objects, *where.objects, fired], 2 * n * (rests[-1] + 1))
-            return Cycles(2 * n * rests, self.settings.dt).spikes(fired)
+        feeds = _trains("source", x, n, 2 * n * cycles) | readouts("places", rests)
+        feeds |= _trains("position", Volley(position), n, 2 * n * cycles)
+        name, steps = f"gather-{x.values.shape[1]}", 2 * n * (rests[-1] + 1)
+        [fired] = simulate(
+            self.settings,
+            name,
+            _gather,
+            (race, lag, length),
+            feeds,
+            steps,
+            _is_ours(layers.GridPool),
+        )
+        return Cycles(2 * n * rests, self.settings.dt).spikes(fired)
 
     def transmit(self, layer: Layer, x: Volley, starts: np.ndarray | None, n: int) -> Spikes:
         pooled = starts if layer.per_image and starts is not None else np.arange(len(x.values) + 1)
         cycles, rests = fixation_cycles(pooled, 1)
-        with session(self.settings, f"transmit-{layer.name}") as run:
-            source = _input_cells("source", x, n, 2 * n * cycles, run.clock)
-            built = build(layer, Context(Built(source, []), n, rests))
-            fired = watch(built.cells)
-            run.run([source, *built.objects, fired], 2 * n * (rests.max(initial=0) + 1))
-            return Cycles(2 * n * rests, self.settings.dt).spikes(fired)
+        feeds = _trains("source", x, n, 2 * n * cycles) | readouts(layer.name, rests)
+        name, steps = f"transmit-{layer.name}", 2 * n * (rests.max(initial=0) + 1)
+        [fired] = simulate(
+            self.settings, name, _transmit, (layer, n), feeds, steps, _is_ours(type(layer))
+        )
+        return Cycles(2 * n * rests, self.settings.dt).spikes(fired)
 
     def _race(
         self,
@@ -107,24 +117,68 @@ class Engine:
     ) -> Firing:
         n, period = race.steps, race.steps * (3 if plasticity else 2)
         line = Cycles(period * np.arange(len(x.values)), self.settings.dt)
-        waves = bool(plasticity and race.population.reach(plasticity[1]))
-        name = f"{race.population.name}-{inhibition}-{bool(plasticity)}-{waves}-{trace}"
-        with session(self.settings, name) as run:
-            source = _input_cells("source", x, n, line.starts, run.clock)
-            layer = build_race(source, race, inhibition, plasticity)
-            spikes = [watch(layer.cells), watch(layer.interneurons)]
-            membrane = [watch_membrane(layer.cells, "vm")] if trace else []
-            run.run([source, *layer.objects, *spikes, *membrane], period * len(x.values))
-            return Firing(
-                line.spikes(spikes[0], n),
-                line.spikes(spikes[1], n),
-                line.membrane(membrane[0], period) if trace else None,
-                layer.weights() if plasticity else None,
-            )
+        waves = bool(plasticity and race.population.lattice.radius(plasticity[1]) >= 1)
+        cells, interneurons, *other = simulate(
+            self.settings,
+            f"{race.population.name}-{inhibition}-{bool(plasticity)}-{waves}-{trace}",
+            _race,
+            (race, inhibition, plasticity, trace),
+            _trains("source", x, n, line.starts),
+            period * len(x.values),
+            reusable=not plasticity,
+        )
+        return Firing(
+            line.spikes(cells, n),
+            line.spikes(interneurons, n),
+            line.membrane(other[0], period) if trace else None,
+            learned_weights(other[-1], len(race.bias)) if plasticity else None,
+        )
 
 
-def _input_cells(
-    name: str, heard: Volley, steps: int, onsets: np.ndarray, clock: b2.Clock
-) -> b2.NeuronGroup:
+def _race(
+    clock: b2.Clock,
+    feeds: Feeds,
+    race: WinnerTakeAll,
+    inhibition: bool,
+    plasticity: tuple[float, float] | None,
+    trace: bool,
+) -> Wired:
+    source = replay("source", feeds, clock)
+    layer = build_race(source, race, inhibition, plasticity)
+    monitors = [watch(layer.cells), watch(layer.interneurons)]
+    monitors += [watch_membrane(layer.cells, "vm")] if trace else []
+    return Wired([source, *layer.objects, *monitors], monitors + [layer.inputs] * bool(plasticity))
+
+
+def _where(clock: b2.Clock, feeds: Feeds, banks: Banks, trace: bool) -> Wired:
+    what, position = replay("what", feeds, clock), replay("position", feeds, clock)
+    layer = build_where(what, position, banks, readout_cycles("where", feeds), "where")
+    monitors = [watch(group) for group in (layer.cells, layer.normalisers, layer.pool)]
+    monitors += [watch_membrane(layer.cells, "v")] if trace else []
+    return Wired([what, position, *layer.objects, *monitors], monitors)
+
+
+def _gather(clock: b2.Clock, feeds: Feeds, race: WinnerTakeAll, lag: float, length: float) -> Wired:
+    pixels, places = replay("source", feeds, clock), replay("position", feeds, clock)
+    what, rests = build_race(pixels, race), readout_cycles("places", feeds)
+    context = Context(Built(what.cells, [], lag=lag), race.steps, rests, position=places)
+    where = build(layers.GridPool("places", "what", length=length), context)
+    fired = watch(where.cells)
+    return Wired([pixels, places, *what.objects, *where.objects, fired], [fired])
+
+
+def _transmit(clock: b2.Clock, feeds: Feeds, layer: Layer, steps: int) -> Wired:
+    source = replay("source", feeds, clock)
+    built = build(layer, Context(Built(source, []), steps, readout_cycles(layer.name, feeds)))
+    fired = watch(built.cells)
+    return Wired([source, *built.objects, fired], [fired])
+
+
+def _trains(name: str, heard: Volley, steps: int, onsets: np.ndarray) -> Feeds:
     spikes, scales = to_spikes(heard.levels, steps), heard.scales if heard.filled else None
-    return replay(name, heard.values.shape[1], spikes, onsets, clock, scales=scales)
+    return trains(name, heard.values.shape[1], spikes, onsets, scales)
+
+
+def _is_ours(kind: type) -> bool:
+    """Whether this package holds all the code that builds a kind of layer."""
+    return all(each.__module__.startswith("snn_ww.") for each in (kind, build.dispatch(kind)))

@@ -12,8 +12,18 @@ import numpy as np
 from brian2.equations.equations import DIFFERENTIAL_EQUATION, SingleEquation
 
 from snn_ww.backends.brian import plasticity
-from snn_ww.backends.brian.ports import Cycles, connect_pairs, neurons, table, watch, watch_membrane
-from snn_ww.backends.brian.session import session
+from snn_ww.backends.brian.ports import (
+    Cycles,
+    Feeds,
+    connect_pairs,
+    neurons,
+    replay,
+    table,
+    trains,
+    watch,
+    watch_membrane,
+)
+from snn_ww.backends.brian.rerun import Wired, simulate
 from snn_ww.backends.counts import Variation
 from snn_ww.equations import syntax
 from snn_ww.equations.cell import BOUND, DIVERGES, Cell, cell_of
@@ -62,29 +72,40 @@ class Engine:
         trace: bool,
     ) -> Firing:
         line, width = Cycles(steps * np.arange(images), STEP), wiring.connections.sources.max() + 1
-        with session(self.settings, f"leaky-{name}-{bool(variation)}-{trace}") as run:
-            heard = inputs.take(inputs.cell < width)
-            source = input_cells(f"{name}_source", int(width), heard, steps, run.clock)
-            layer = build_layer(name, wiring, [source], steps, variation)
-            groups = [group for group in (layer.cells, layer.interneurons) if group is not None]
-            monitors = [watch(group) for group in groups]
-            membrane = [watch_membrane(layer.cells, wiring.cell.potential)] if trace else []
-            run.run([source, *layer.objects, *monitors, *membrane], steps * images)
-            for variable in wiring.cell.program.variables:
-                if not (np.abs(layer.cells.state(variable, use_units=False)[:]) < BOUND).all():
-                    raise ValueError(f"layer {name!r}: {DIVERGES}")
-            spikes, *interneurons = (
-                Spikes(*(part.astype(np.int32) for part in line.spikes(monitor)))
-                for monitor in monitors
-            )
-            return Firing(
-                spikes,
-                interneurons[0] if interneurons else spikes.take(np.arange(0)),
-                line.membrane(membrane[0], steps) if trace else None,
-            )
+        feeds = trains(f"{name}_source", int(width), inputs.take(inputs.cell < width), line.starts)
+        label, wired = (
+            f"leaky-{name}-{bool(variation)}-{trace}",
+            (name, wiring, steps, variation, trace),
+        )
+        state, *monitors = simulate(self.settings, label, _layer, wired, feeds, steps * images)
+        if not all((np.abs(state[each]) < BOUND).all() for each in wiring.cell.program.variables):
+            raise ValueError(f"layer {name!r}: {DIVERGES}")
+        voltage = line.membrane(monitors.pop(), steps) if trace else None
+        spikes, *interneurons = (
+            Spikes(*(part.astype(np.int32) for part in line.spikes(each))) for each in monitors
+        )
+        return Firing(
+            spikes, interneurons[0] if interneurons else spikes.take(np.arange(0)), voltage
+        )
 
     def adapt(self, name: str, rule: Rule, pairings: Pairings, rate: float) -> np.ndarray:
         return plasticity.adapt(self.settings, name, rule, pairings, rate)
+
+
+def _layer(
+    clock: b2.Clock,
+    feeds: Feeds,
+    name: str,
+    wiring: Wiring,
+    steps: int,
+    variation: Variation | None,
+    trace: bool,
+) -> Wired:
+    source = replay(f"{name}_source", feeds, clock)
+    layer = build_layer(name, wiring, [source], steps, variation)
+    monitors = [watch(group) for group in (layer.cells, layer.interneurons) if group is not None]
+    monitors += [watch_membrane(layer.cells, wiring.cell.potential)] if trace else []
+    return Wired([source, *layer.objects, *monitors], [layer.cells, *monitors])
 
 
 def input_cells(

@@ -9,11 +9,14 @@ from brian2 import Hz, mV, second
 from snn_ww.backends import lif
 from snn_ww.backends.brian.ports import (
     Competitors,
+    Feeds,
     connect_all,
     connect_pairs,
+    fed_table,
     neurons,
+    padded,
     replay,
-    table,
+    trains,
 )
 from snn_ww.network.spikes import Spikes
 from snn_ww.network.weights import PlaceFields, Population
@@ -30,6 +33,7 @@ contrast : 1 (shared)
 scale : 1 (shared)
 tonic : 1 (shared)
 """
+CONTROLS = "contrast", "scale", "tonic"
 COSINE = "gain = 1 / sqrt(clip(squares, 1e-30, inf)) : 1\nbias = 0 : 1"
 EUCLIDEAN = "gain = 1 : 1\nbias = -squares / 2 : 1"
 
@@ -60,14 +64,14 @@ REFRACTORY = lif.REFRACTORY * second
 FORGET_SPIKES = "lastspike = -10000 * second"
 
 
-def input_cells(
-    name: str, cells: int, spikes: Spikes, cycles: int, steps: int, clock: b2.Clock, traced: bool
-) -> b2.NeuronGroup:
-    """Cells that fire the drawn Poisson spikes and, if `traced`, keep a trace of them."""
-    onsets = steps * np.arange(cycles)
-    if not traced:
-        return replay(name, cells, spikes, onsets, clock)
-    group = replay(name, cells, spikes, onsets, clock, TRACE, "trace += 1")
+def input_trains(name: str, cells: int, spikes: Spikes, cycles: int, steps: int) -> Feeds:
+    """The drawn Poisson spikes, for cycles of so many steps."""
+    return trains(name, cells, spikes, steps * np.arange(cycles))
+
+
+def traced_cells(name: str, feeds: Feeds, steps: int, clock: b2.Clock) -> b2.NeuronGroup:
+    """Input cells that keep a trace of their spikes."""
+    group = replay(name, feeds, clock, TRACE, "trace += 1")
     group.namespace["fade"] = 1 - clock.dt_ / lif.TRACE_TAU
     group.run_regularly("full = 0; trace = 0", dt=steps * clock.dt, name=f"{name}_new_cycle")
     group.run_regularly("full = (full + 1) * fade; trace *= fade", when="end", name=f"{name}_fade")
@@ -105,30 +109,35 @@ def _cells(
     return cells
 
 
+def gain_control(name: str, stimuli: lif.Stimuli) -> Feeds:
+    """The tables from which a population takes its gain in each cycle."""
+    return {f"{name}_{each}.values": padded(getattr(stimuli, each)) for each in CONTROLS}
+
+
 def build_population(
     source: b2.NeuronGroup,
     population: Population,
-    stimuli: lif.Stimuli,
+    feeds: Feeds,
+    steps: int,
     inhibition: bool = True,
     plasticity: tuple[float, float] | None = None,
     membrane: str = MEMBRANE,
 ) -> Competitors:
     """Leaky cells and their interneuron. With `plasticity`, as (rate, sigma), they learn."""
-    name, clock, cycle = population.name, source.clock, stimuli.steps * source.clock.dt
-    controls = ("contrast", "scale", "tonic")
+    name, clock, cycle = population.name, source.clock, steps * source.clock.dt
     cells = _cells(
         name,
         len(population),
         membrane + COMPETING_CELL + (COSINE if population.cosine else EUCLIDEAN),
         lif.membrane(population),
-        stimuli.steps,
+        steps,
         clock,
         events={"learn": "h > 0", "lead": "led > 0"} if plasticity else None,
-        namespace={f"{c}s": table(f"{name}_{c}", getattr(stimuli, c), cycle) for c in controls},
+        namespace={f"{c}s": fed_table(f"{name}_{c}", feeds, cycle) for c in CONTROLS},
     )
     cells.squares = np.vecdot(population.weights, population.weights)
     cells.run_regularly(
-        "; ".join(f"{c} = {c}s(t)" for c in controls), dt=cycle, name=f"{name}_gain"
+        "; ".join(f"{c} = {c}s(t)" for c in CONTROLS), dt=cycle, name=f"{name}_gain"
     )
 
     pathways = (
@@ -173,7 +182,7 @@ def _lateral(
     cells: b2.NeuronGroup, population: Population, rate: float, sigma: float
 ) -> b2.Synapses:
     """A leading spike opens plasticity in its cell and, less with distance, in its neighbours."""
-    source, target, distance = population.neighbours(sigma)
+    source, target, distance = population.lattice.neighbours(sigma)
     own = np.arange(len(population))
     lateral = connect_pairs(
         cells,

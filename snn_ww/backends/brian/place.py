@@ -5,7 +5,7 @@ from typing import NamedTuple
 import brian2 as b2
 import numpy as np
 
-from snn_ww.backends.brian.ports import connect_all, connect_pairs, neurons, table
+from snn_ww.backends.brian.ports import connect_all, connect_pairs, fed_table, neurons, readouts
 from snn_ww.backends.wiring import GUARD, LOG_GATE, Banks
 from snn_ww.network.base import population_name
 
@@ -59,15 +59,13 @@ def build_where(
     what: b2.NeuronGroup,
     position: b2.NeuronGroup,
     banks: Banks,
-    readouts: np.ndarray,
+    cycles: np.ndarray,
     name: str,
     membrane: str | None = None,
 ) -> Where:
-    """`readouts` are the cycles in whose first phase the pool fires and forgets its image."""
+    """In the first phase of each of the `cycles`, the pool fires and forgets its image."""
     n, clock, bank = banks.steps, position.clock, banks.fields.bank
     own, phase = np.arange(len(bank)), n * clock.dt
-    reading = np.zeros(readouts[-1] + 1)
-    reading[readouts] = 1
     constants = {"n": n, "phase": phase, "GUARD": GUARD, "LOG_GATE": LOG_GATE}
     common = {"constants": constants | {"GATE": np.exp(LOG_GATE)}, "clock": clock}
 
@@ -100,7 +98,7 @@ def build_where(
         POOL_CELL,
         threshold="reading(t) > 0 and beat < n and peak + (beat + 1.0) / n > 1 + GUARD",
         reset="peak = 0",
-        namespace={"reading": table(f"{name}_readouts", reading, 2 * phase)},
+        namespace={"reading": fed_table(f"{name}_readouts", readouts(name, cycles), 2 * phase)},
         name=population_name(name, "pool"),
         **common,
     )

@@ -1,6 +1,7 @@
 """Getting spikes into a Brian2 network, and activity out of it."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,12 +10,14 @@ import numpy as np
 
 from snn_ww.network.spikes import Spikes
 
-NEXT_SPIKE = """
-cursor += 1
-due = steps(cursor * second)
-offset = offsets(cursor * second)
-"""
-NEXT_SCALE = "full_scale = scales(cursor * second)\n"
+Feeds = dict[str, np.ndarray]
+"""The inputs of a network, as "group.variable" for a first value, and as "table.values"."""
+
+Taken = Mapping[str, np.ndarray]
+"""What a monitor has recorded, or the last state of a group, by variable and without units."""
+
+SHORTEST_TABLE = 2**17
+"""Holds the spikes of any one small image, so that one build serves them all."""
 
 
 class Circuit(b2.Network):
@@ -43,15 +46,34 @@ class Competitors(NamedTuple):
     inputs: b2.Synapses
     objects: list[b2.BrianObject]
 
-    def weights(self) -> np.ndarray:
-        return np.maximum(self.inputs.w[:].reshape(-1, len(self.cells)).T, 0, order="C")
+
+def learned_weights(synapses: Taken, cells: int) -> np.ndarray:
+    """Those of a population's inputs, as (cells, inputs)."""
+    return np.maximum(synapses["w"].reshape(-1, cells).T, 0, order="C")
+
+
+def padded(values: np.ndarray) -> np.ndarray:
+    """The values and then zeros, so that a table's size, which is compiled in, seldom changes."""
+    table = np.zeros(max(2 ** len(values).bit_length(), SHORTEST_TABLE))
+    table[: len(values)] = values
+    return table
 
 
 def table(name: str, values: np.ndarray, dt: b2.Quantity = b2.second) -> b2.TimedArray:
-    """A look-up table, padded so that its size, which is compiled in, seldom changes."""
-    padded = np.zeros(2 ** len(values).bit_length())
-    padded[: len(values)] = values
-    return b2.TimedArray(padded, dt=dt, name=name)
+    return b2.TimedArray(padded(values), dt=dt, name=name)
+
+
+def fed_table(name: str, feeds: Feeds, dt: b2.Quantity = b2.second) -> b2.TimedArray:
+    return b2.TimedArray(feeds[f"{name}.values"], dt=dt, name=name)
+
+
+def readouts(name: str, cycles: np.ndarray) -> Feeds:
+    """The table that tells the cells of this name in which cycles to fire."""
+    return {f"{name}_readouts.values": padded(np.bincount(cycles) > 0)}
+
+
+def readout_cycles(name: str, feeds: Feeds) -> np.ndarray:
+    return np.flatnonzero(feeds[f"{name}_readouts.values"])
 
 
 def neurons(count: int, model: str, constants: dict[str, Any], **options: Any) -> b2.NeuronGroup:
@@ -73,44 +95,49 @@ def with_full_scale(group: b2.Group) -> b2.Group:
     return group
 
 
-def replay(
-    name: str,
-    cells: int,
-    spikes: Spikes,
-    onsets: np.ndarray,
-    clock: b2.Clock,
-    model: str = "",
-    on_spike: str = "",
-    scales: np.ndarray | None = None,
-) -> b2.NeuronGroup:
-    """Cells that fire given spikes. `onsets` is the step from which each cycle's times count.
+def trains(
+    name: str, cells: int, spikes: Spikes, onsets: np.ndarray, scales: np.ndarray | None = None
+) -> Feeds:
+    """What makes so many cells fire given spikes, whose times count from their cycles' `onsets`.
 
-    Unlike a SpikeGeneratorGroup's, these spikes carry their `offset` within the step.
     `scales` is the `full_scale` of each cycle and cell, if the spikes fill their phase.
     """
     # Each cell's spikes in turn, followed by one that never comes.
     cell = np.concatenate([spikes.cell, np.arange(cells)])
     step = np.concatenate([onsets[spikes.cycle] + np.floor(spikes.time), np.full(cells, 1e18)])
-    order = np.lexsort((step, cell))
-    step, offset = step[order], np.concatenate([spikes.time % 1, np.zeros(cells)])[order]
-    namespace = {"steps": table(f"{name}_steps", step), "offsets": table(f"{name}_offsets", offset)}
+    columns = {"due": step, "offset": np.concatenate([spikes.time % 1, np.zeros(cells)])}
     if scales is not None:
-        scale = np.concatenate([scales[spikes.cycle, spikes.cell], np.ones(cells)])[order]
-        namespace["scales"] = table(f"{name}_scales", scale)
-        model, on_spike = model + "\nfull_scale : 1", NEXT_SCALE + on_spike
+        columns["full_scale"] = np.concatenate([scales[spikes.cycle, spikes.cell], np.ones(cells)])
+    order = np.lexsort((step, cell))
+    first = np.searchsorted(cell[order], np.arange(cells))
+    feeds = {f"{name}.cursor": first.astype(np.int32)}
+    for variable, values in columns.items():
+        feeds[f"{name}_{variable}s.values"] = padded(values[order])
+        feeds[f"{name}.{variable}"] = values[order[first]]
+    return feeds
+
+
+def replay(
+    name: str, feeds: Feeds, clock: b2.Clock, model: str = "", on_spike: str = ""
+) -> b2.NeuronGroup:
+    """Cells that fire the `trains` of this name.
+
+    Unlike a SpikeGeneratorGroup's, these spikes carry their `offset` within the step.
+    """
+    variables = [each for each in ("due", "offset", "full_scale") if f"{name}.{each}" in feeds]
+    reset = ["cursor += 1", *(f"{each} = {each}s(cursor * second)" for each in variables), on_spike]
     group = b2.NeuronGroup(
-        cells,
-        "cursor : integer\ndue : 1\noffset : 1" + model,
+        len(feeds[f"{name}.cursor"]),
+        "\n".join(["cursor : integer", *(f"{each} : 1" for each in variables), model]),
         threshold="t_in_timesteps >= due",
-        reset=NEXT_SPIKE + on_spike,
-        namespace=namespace,
+        reset="\n".join(reset),
+        namespace={f"{each}s": fed_table(f"{name}_{each}s", feeds) for each in variables},
+        dtype={"cursor": np.int32},
         clock=clock,
         name=name,
     )
-    first = np.searchsorted(cell[order], np.arange(cells))
-    group.cursor, group.due, group.offset = first, step[first], offset[first]
-    if scales is not None:
-        group.full_scale = scale[first]
+    for each in ("cursor", *variables):
+        setattr(group, each, feeds[f"{name}.{each}"])
     return with_full_scale(group)
 
 
@@ -161,18 +188,27 @@ class Cycles:
     starts: np.ndarray
     dt: float
 
-    def spikes(self, monitor: b2.SpikeMonitor, onset: int = 0) -> Spikes:
-        step = np.rint(monitor.t_[:] / self.dt).astype(int) - onset
-        cell = np.array(monitor.i[:], int)
+    def spikes(self, taken: Taken, onset: int = 0) -> Spikes:
+        step = np.rint(taken["t"] / self.dt).astype(int) - onset
+        cell = np.array(taken["i"], int)
         cycle = np.searchsorted(self.starts, step, side="right") - 1
-        within = {"offset", "moment"}.intersection(monitor.record_variables)
-        offset = getattr(monitor, within.pop())[:] if within else 0.0
-        time = step - self.starts[cycle] + offset
+        time = step - self.starts[cycle] + taken.get("offset", taken.get("moment", 0.0))
         return Spikes(cycle, cell, time).take(np.lexsort((cell, cycle)))
 
-    def membrane(self, monitor: b2.StateMonitor, steps: int, onset: int = 0) -> np.ndarray:
-        samples = np.asarray(getattr(monitor, f"{monitor.record_variables[0]}_")[:]).T
+    def membrane(self, taken: Taken, steps: int, onset: int = 0) -> np.ndarray:
+        [samples] = taken.values()
         return samples[self.starts[:, None] + onset + np.arange(steps)]
+
+
+def variables_of(group: b2.Group) -> dict[str, Any]:
+    """Those that a monitor records, or those that a group's equations hold."""
+    if (names := getattr(group, "record_variables", None)) is None:
+        names = group.equations.diff_eq_names | group.equations.parameter_names
+    return {name: group.variables[name] for name in sorted(names)}
+
+
+def taken(group: b2.Group) -> Taken:
+    return {name: np.asarray(each.get_value()) for name, each in variables_of(group).items()}
 
 
 def fixation_cycles(starts: np.ndarray, rest: int) -> tuple[np.ndarray, np.ndarray]:

@@ -215,7 +215,7 @@ def _inhibition(
 
 def lateral_wave(cells: b2.NeuronGroup, race: WinnerTakeAll, sigma: float) -> list[b2.Synapses]:
     """The winner wakes its neighbours, each after a delay that grows with its distance."""
-    source, target, distance = race.population.neighbours(sigma)
+    source, target, distance = race.population.lattice.neighbours(sigma)
     if not len(source):
         return []
     wave = connect_pairs(

@@ -29,12 +29,16 @@ FLAGS = ["-w", "-O2", "-fno-math-errno", "-std=c++17"]
 HEADERS = ["algorithm", "chrono", "cmath", "fstream", "iostream", "map", "random", "set", "vector"]
 
 
-def _compiler() -> list[str]:
+def compiler() -> list[str]:
     return shlex.split(os.environ.get("CXX") or "g++")
 
 
 def has_compiler() -> bool:
-    return all(shutil.which(tool) for tool in ("make", _compiler()[0]))
+    return all(shutil.which(tool) for tool in ("make", compiler()[0]))
+
+
+def is_standalone(settings: Simulation) -> bool:
+    return settings.backend == "brian2" and has_compiler()
 
 
 @cache
@@ -46,7 +50,7 @@ def _builds(process: int) -> TemporaryDirectory:
     folder = TemporaryDirectory(prefix="snn-ww-brian2-")
     header = Path(folder.name, "standard.h")
     header.write_text("".join(f"#include <{name}>\n" for name in HEADERS))
-    command = [*_compiler(), *FLAGS, "-x", "c++-header", str(header), "-o", f"{header}.gch"]
+    command = [*compiler(), *FLAGS, "-x", "c++-header", str(header), "-o", f"{header}.gch"]
     if (result := subprocess.run(command, capture_output=True, text=True)).returncode:
         cause = result.stderr.strip().partition("\n")[0]
         raise OSError(
@@ -66,8 +70,19 @@ class Session:
         network = Circuit(objects, max(steps, 1) * self.clock.dt)
         network.run(network.duration, namespace={})
         if self._folder:
-            b2.get_device().extra_compile_args += [*FLAGS, "-include", "../standard.h"]
-            b2.get_device().build(directory=str(self._folder), with_output=False)
+            self._compile(run=True)
+
+    def build(self, objects: list[b2.BrianObject]) -> Path:
+        """Only compile a standalone program, for a run of any length, and return its folder."""
+        assert self._folder
+        Circuit(objects, self.clock.dt).run(self.clock.dt, namespace={})
+        b2.get_device().leave_duration_open()
+        self._compile(run=False)
+        return self._folder
+
+    def _compile(self, run: bool) -> None:
+        b2.get_device().extra_compile_args += [*FLAGS, "-include", "../standard.h"]
+        b2.get_device().build(directory=str(self._folder), run=run, with_output=False)
 
 
 @contextmanager
@@ -76,7 +91,7 @@ def session(settings: Simulation, build: str) -> Iterator[Session]:
 
     Networks that give the same `build` name reuse each other's compiled code.
     """
-    standalone = settings.backend == "brian2" and has_compiler()
+    standalone = is_standalone(settings)
     preferences = {
         "codegen.target": "numpy",
         # Brian2 would try out each flag given here, and silence the whole process meanwhile.
@@ -84,6 +99,7 @@ def session(settings: Simulation, build: str) -> Iterator[Session]:
         "devices.cpp_standalone.extra_make_args_unix": [f"-j{thread_count(settings.n_jobs)}"],
         "devices.cpp_standalone.openmp_threads": 0,
         "core.default_float_dtype": np.float64,
+        "legacy.refractory_timing": False,
         # Otherwise Ctrl-C would end a run early, and its partial spikes pass for the result.
         "core.stop_on_keyboard_interrupt": False,
     }

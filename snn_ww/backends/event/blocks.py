@@ -9,12 +9,12 @@ at a time. The block's weight changes are applied together afterwards.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from snn_ww.backends.event.race import SLACK, latency, leader
-from snn_ww.backends.event.rule import TINY, Kohonen, answer, patch
+from snn_ww.backends.event.rule import TINY, Kohonen, answer, factors, patch
 from snn_ww.backends.event.tasks import ANSWER, END, READ, RING, STEPS, Board, finish, share, take
 from snn_ww.network.weights import BLOCK, TIE
+from snn_ww.support.compiled import helper, kernel
 
 
 class Work(NamedTuple):
@@ -36,7 +36,8 @@ def learn(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Change `w` in place. Returns each step's winner and its spike time (-1 if silent)."""
     (cells, inputs), real = w.shape, w.dtype
-    size = _block_size(cells, inputs, min(len(rule.window) * rule.columns, cells))
+    span = min((2 * rule.window.reach_down + 1) * rule.window.columns, cells)
+    size = _block_size(cells, inputs, span)
     work = Work(
         w,
         np.empty(cells, real),
@@ -61,7 +62,7 @@ def _block_size(cells: int, inputs: int, span: int) -> int:
     return int(np.clip(2 ** np.round(np.log2(once / each_pair) / 2), 8, BLOCK))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _work(board: Board, x: np.ndarray, order: np.ndarray, work: Work, rule: Kohonen) -> None:
     size = len(work.moves)
     while True:
@@ -81,7 +82,7 @@ def _work(board: Board, x: np.ndarray, order: np.ndarray, work: Work, rule: Koho
         finish(board, kind, block)
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def _read(x: np.ndarray, rows: np.ndarray, samples: np.ndarray, gram: np.ndarray) -> None:
     for t in range(len(rows)):
         source, target = x[rows[t]], samples[t]
@@ -91,14 +92,15 @@ def _read(x: np.ndarray, rows: np.ndarray, samples: np.ndarray, gram: np.ndarray
     np.dot(samples, samples.T, gram)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@helper(fastmath=True)
 def _advance(work: Work, start: int, stop: int, previous: np.ndarray, samples: np.ndarray) -> None:
     """For one tile of cells: apply the last block's moves, then answer the next block."""
     w, cells = work.w[start:stop], stop - start
     squares, products, moves, spans = work.squares, work.products, work.moves, work.spans
     zero = w.dtype.type(0)
     # Going back in time, a move counts as much as the later ones have left of it.
-    kept = np.ones(cells, w.dtype)
+    kept = np.empty(cells, w.dtype)
+    kept[:] = 1
     shares = np.empty((len(previous), cells), w.dtype)
     sources = np.empty(len(previous), np.int64)
     used = changes = 0
@@ -115,15 +117,14 @@ def _advance(work: Work, start: int, stop: int, previous: np.ndarray, samples: n
             sources[used] = s
             used, changes = used + 1, changes + int(count)
     dense = changes * 5 > used * cells
+    total = np.empty((cells if dense else 1, w.shape[1]), w.dtype)
     if dense:
         touching = np.empty((used, w.shape[1]), w.dtype)
         for u in range(used):
             source, target = previous[sources[u]], touching[u]
             for i in range(len(source)):
                 target[i] = source[i]
-        total = np.dot(shares[:used].T, touching)
-    else:
-        total = np.empty((1, w.shape[1]), w.dtype)
+        np.dot(shares[:used].T, touching, total)
     for j in range(cells):
         if len(previous) and kept[j] == 1:
             continue
@@ -145,15 +146,18 @@ def _advance(work: Work, start: int, stop: int, previous: np.ndarray, samples: n
     answer(samples, work.w, start, stop, products)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@helper(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _steps(work: Work, rule: Kohonen, samples: np.ndarray, gram: np.ndarray, first: int) -> None:
     """Run a block's cycles in order, and note in `moves` how far each moves each cell."""
     w, products, moves, spans = work.w, work.products, work.moves, work.spans
     winners, times = work.winners[first:], work.times[first:]
-    columns, cosine, threshold, ramp, rate, window = rule
-    cells, half = len(w), w.dtype.type(0.5)
-    squares, potential = work.squares.copy(), np.empty((1, cells), np.float32)
-    longest = w.dtype.type(1) if cosine else squares.max()
+    cosine, threshold, ramp, rate, window = rule
+    cells, columns, half = len(w), window.columns, w.dtype.type(0.5)
+    squares, potential = np.empty(cells, w.dtype), np.empty((1, cells), np.float32)
+    longest = w.dtype.type(cosine)
+    for j in range(cells):
+        squares[j] = work.squares[j]
+        longest = longest if cosine else max(longest, squares[j])
     for t in range(len(samples)):
         p, move, square = products[t], moves[t], gram[t, t]
         for s in range(t):
@@ -171,33 +175,39 @@ def _steps(work: Work, rule: Kohonen, samples: np.ndarray, gram: np.ndarray, fir
         winner, bar = leader(potential, 0, slack)
         deficit = threshold + (0.0 if cosine else square / 2) - potential[0, max(winner, 0)]
         if winner < 0 or abs(deficit - ramp[-1]) < slack:
-            winner, best = _settle(w, samples, moves, t, potential[0] >= bar, cosine)
+            winner, best = _settle(w, samples, moves, t, potential, bar, cosine)
             deficit = threshold - best
         winners[t], times[t] = winner, latency(deficit, ramp)
         move[spans[t, 0] : spans[t, 1]] = 0
         spans[t] = 0
         if times[t] < 0:
             continue
-        top, bottom, left, right, down, sideways = patch(rule, winner, cells)
-        across = window[left + sideways :]
+        top, bottom, left, right = patch(window, winner)
         for r in range(top, bottom + 1):
-            height, line = rate * window[r + down], move[r * columns + left :]
-            for c in range(min(right + 1 - left, len(line))):
-                line[c] = height * across[c]
+            down, parity, start = factors(window, winner, r)
+            line, across = np.uint64(r * columns + left), np.uint64(start + left)
+            for c in range(np.uint64(max(min(right + 1, cells - r * columns) - left, 0))):
+                move[line + c] = rate * down * window.across[parity, across + c]
         spans[t, 0], spans[t, 1] = top * columns + left, min(bottom * columns + right + 1, cells)
         for j in range(spans[t, 0], spans[t, 1]):
             h, stay = move[j], half + half - move[j]
             squares[j] = stay * (stay * squares[j] + (h + h) * p[j]) + h * h * square
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@helper(fastmath={"reassoc", "contract"})
 def _settle(
-    w: np.ndarray, samples: np.ndarray, moves: np.ndarray, t: int, rivals: np.ndarray, cosine: bool
+    w: np.ndarray,
+    samples: np.ndarray,
+    moves: np.ndarray,
+    t: int,
+    potential: np.ndarray,
+    bar: np.float32,
+    cosine: bool,
 ) -> tuple[int, float]:
     """Decide a close race at step t in float64, from the rivals' weights as they are by then."""
     winner, best, now = 0, -np.inf, np.empty(w.shape[1])
     for j in range(len(w)):
-        if not rivals[j]:
+        if potential[0, j] < bar:
             continue
         now[:] = 0
         kept = 1.0

@@ -6,10 +6,12 @@ Within a step it keeps Brian2's order: membranes, thresholds, synapses, plastici
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from snn_ww.backends import lif
+from snn_ww.backends.event.rule import factors, patch
+from snn_ww.network.lattice import Window
 from snn_ww.network.spikes import Spikes
+from snn_ww.support.compiled import helper, kernel
 
 NEVER = -(2**40)
 
@@ -33,18 +35,17 @@ class Cells(NamedTuple):
 
 class Plasticity(NamedTuple):
     rate: float  # 0 switches learning off
-    columns: int
-    window: np.ndarray  # the neighbourhood along one axis, from -reach to reach
+    window: Window
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def aligned(size: int) -> np.ndarray:
     """Zeros that start on a cache line, so that no vector load straddles two."""
     room = np.zeros(size + 8)
     return room[np.int64(64 - room.ctypes.data % 64) // 8 :][:size]
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
+@kernel(fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
 def simulate(
     w: np.ndarray,
     squares: np.ndarray,
@@ -152,7 +153,7 @@ def simulate(
     return out[:count]
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+@helper(fastmath={"contract", "reassoc"})
 def _stdp(
     w: np.ndarray,
     squares: np.ndarray,
@@ -162,14 +163,14 @@ def _stdp(
     h: np.ndarray,
 ) -> None:
     """Move the cells that set off the inhibition, and their neighbours, towards the traces."""
-    rate, columns, window = plasticity
-    reach, rows = len(window) // 2, len(h) // columns
+    rate, window = plasticity
     for cell in firing:
-        row, column = divmod(cell, columns)
-        for r in range(max(row - reach, 0), min(row + reach + 1, rows)):
-            for c in range(max(column - reach, 0), min(column + reach + 1, columns)):
-                nearness = window[r - row + reach] * window[c - column + reach]
-                h[r * columns + c] = max(h[r * columns + c], rate * nearness)
+        top, bottom, left, right = patch(window, cell)
+        for r in range(top, bottom + 1):
+            down, parity, start = factors(window, cell, r)
+            for c in range(left, min(right + 1, len(h) - r * window.columns)):
+                j = r * window.columns + c
+                h[j] = max(h[j], rate * (down * window.across[parity, start + c]))
     moved = np.flatnonzero(h)
     begin = 0
     for end in range(1, len(moved) + 1):  # in runs of cells, bridging short gaps

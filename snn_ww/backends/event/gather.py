@@ -1,13 +1,14 @@
 """The divergent model's place cells in closed form."""
 
 import numpy as np
-from numba import njit
+
+from snn_ww.support.compiled import helper, kernel
 
 DENSE_PLACES = 36
 """On a finer grid, so few position cells fire at a fixation that it pays to skip the others."""
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def ideal_charges(
     x: np.ndarray,
     drive32: np.ndarray,
@@ -46,7 +47,7 @@ def ideal_charges(
     return charges
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@helper(fastmath=True)
 def _add_where_tuned(position: np.ndarray, leads: np.ndarray, charges: np.ndarray) -> None:
     for n in range(len(leads)):
         for place in range(len(charges)):

@@ -16,11 +16,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from snn_ww.equations.syntax import Statements, evaluate, names_in
+from snn_ww.support.compiled import kernel as compiling
 
 LANES = 32
 
@@ -83,7 +84,7 @@ def _compiled(kernel: Any, variables: Any, names: Any, blocks: Any, flags: Any) 
     function = FunctionType(kernel.__code__, kernel.__globals__ | own)
     version = sha256(repr((_SOURCE, variables, names, blocks, flags)).encode()).hexdigest()
     function.__qualname__ = f"{kernel.__name__}_{version[:24]}"
-    return njit(cache=True, nogil=True)(function)
+    return compiling()(function)
 
 
 def _intrinsic(block: Block, variables: tuple[str, ...], names: tuple[str, ...]) -> Any:

@@ -1,6 +1,7 @@
 """The latency circuit in closed form."""
 
 from itertools import pairwise
+from math import prod
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from snn_ww.backends.event import kohonen
 from snn_ww.backends.event.gather import ideal_charges
 from snn_ww.backends.event.holding import levels, normalised
 from snn_ww.backends.event.place import where_spikes
-from snn_ww.backends.event.race import all_spikes, first_spikes
+from snn_ww.backends.event.race import all_spikes, first_spikes, free_spikes
 from snn_ww.backends.wiring import (
     GUARD,
     Banks,
@@ -20,7 +21,7 @@ from snn_ww.backends.wiring import (
     to_spikes,
 )
 from snn_ww.network import Layer
-from snn_ww.network.spikes import Firing, Spikes, closest
+from snn_ww.network.spikes import Firing, Spikes
 from snn_ww.parameters.simulation import Simulation
 from snn_ww.support.parallel import slices, thread_count
 
@@ -36,21 +37,17 @@ class Engine:
     ) -> Firing:
         """Without `inhibition`, `first` says how many of each cycle's spikes must be listed."""
         x = heard.values
-        if not race.leak and (not race.delay if inhibition else first == 1):
-            spikes = _one_a_cycle(
-                *first_spikes(
-                    x, race.drive32, race.drive, race.bias, race.energy, race.threshold, race.ramp
-                )
-            )
+        if not race.leak and not (inhibition and race.delay):
+            spikes = _ideal(race, x, 1 if inhibition else first)
             woken = spikes if inhibition else spikes.take(np.empty(0, int))
             interneuron = woken._replace(cell=np.zeros_like(woken.cell))
         else:
-            spikes = _every_crossing(race, heard, race.delay if inhibition else race.steps, first)
+            spikes = _every_crossing(race, heard, race.delay if inhibition else race.steps)
             earliest = np.full(len(x), np.inf)
             if inhibition:
                 np.minimum.at(earliest, spikes.cycle, spikes.time)
             earliest[earliest == np.inf] = -1
-            interneuron = _one_a_cycle(np.zeros(len(x), int), earliest)
+            interneuron = _fired(np.zeros(len(x), int), earliest)
         voltage = _race_voltage(race, heard, spikes, interneuron) if trace else None
         return Firing(spikes, interneuron, voltage)
 
@@ -64,7 +61,7 @@ class Engine:
         keep: bool,
     ) -> Firing:
         weights, winners, times = kohonen.learn(race, x, order, rate, sigma, self.threads)
-        spikes = _one_a_cycle(winners, times)
+        spikes = _fired(winners, times)
         interneuron = spikes._replace(cell=np.zeros_like(spikes.cell))
         return Firing(_wave(race, spikes, sigma) if keep else spikes, interneuron, None, weights)
 
@@ -118,12 +115,22 @@ class Engine:
         return to_spikes(code / soft_peaks(code) if filled_length(layer) else code, steps)
 
 
-def _one_a_cycle(cells: np.ndarray, times: np.ndarray) -> Spikes:
-    cycle = np.flatnonzero(times >= 0)
-    return Spikes(cycle, cells[cycle], times[cycle])
+def _fired(cells: np.ndarray, times: np.ndarray) -> Spikes:
+    """From the same number of cells in each cycle, and their times or -1."""
+    fired, each = np.flatnonzero(times >= 0), prod(times.shape[1:])
+    return Spikes(fired // each if each > 1 else fired, cells.ravel()[fired], times.ravel()[fired])
 
 
-def _every_crossing(race: WinnerTakeAll, heard: Volley, delay: int, first: int) -> Spikes:
+def _ideal(race: WinnerTakeAll, x: np.ndarray, first: int) -> Spikes:
+    """The `first` spikes of perfect integrators in each cycle, or with 0 all of them."""
+    if first:
+        return _fired(*first_spikes(race, x, min(first, len(race.bias))))
+    x = x.astype(float)
+    needed = race.threshold + race.energy * np.vecdot(x, x) / 2
+    return Spikes(*free_spikes(x @ race.drive.T, needed, race.bias, race.ramp))
+
+
+def _every_crossing(race: WinnerTakeAll, heard: Volley, delay: int) -> Spikes:
     parts = [Spikes(np.empty(0, int), np.empty(0, int), np.empty(0))]
     for rows in slices(len(heard.values), 256):
         # What a perfect integrator holds at the end does not depend on the gain.
@@ -132,13 +139,9 @@ def _every_crossing(race: WinnerTakeAll, heard: Volley, delay: int, first: int) 
             x = Volley(x.values, heard.filled, heard.scales[rows])
         charge = _charge(x, race, race.steps) @ race.drive.T
         deficit = race.threshold + _energy(x, race, race.steps) - race.bias
-        cells = np.broadcast_to(np.arange(len(race.bias)), charge.shape)
-        if first and not race.leak:  # the order of their potentials is that of their spikes
-            cells = np.sort(closest(deficit - charge, first).cells, axis=1)
-            charge, deficit = (np.take_along_axis(v, cells, axis=1) for v in (charge, deficit))
         times = all_spikes(charge, deficit, race.ramp, race.leak, delay)
-        cycle, column = np.nonzero(times >= 0)
-        parts.append(Spikes(rows.start + cycle, cells[cycle, column], times[cycle, column]))
+        cycle, cell = np.nonzero(times >= 0)
+        parts.append(Spikes(rows.start + cycle, cell, times[cycle, cell]))
     return Spikes(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -162,9 +165,8 @@ def _energy(heard: Volley, race: WinnerTakeAll, steps: int) -> np.ndarray:
 
 def _wave(race: WinnerTakeAll, winners: Spikes, sigma: float) -> Spikes:
     """The winners' spikes, and those of the neighbours that their lateral waves wake."""
-    grid = race.population.grid
-    away = np.abs(grid - grid[winners.cell, None])
-    row, cell = np.nonzero(away.max(axis=2) <= race.population.reach(sigma))
+    away = race.population.lattice.offsets(np.arange(len(race.bias)), winners.cell[:, None])
+    row, cell = np.nonzero(away.max(axis=2) <= race.population.lattice.radius(sigma))
     distance = np.hypot(*away[row, cell].T)
     lag = np.where(distance > 0, 1 + race.wave_lag * distance, 0)
     return Spikes(winners.cycle[row], cell, winners.time[row] + lag)

@@ -1,15 +1,15 @@
 """Place cells, their normalisers and the pool of the latency circuit, in closed form."""
 
 import numpy as np
-from numba import njit
 
 from snn_ww.backends.wiring import GUARD, LOG_GATE
 from snn_ww.network.spikes import Spikes
+from snn_ww.support.compiled import helper, kernel
 
 GATE = float(np.exp(LOG_GATE))
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@kernel(error_model="numpy", fastmath={"contract"})
 def where_spikes(
     what: Spikes,
     position: Spikes,
@@ -25,10 +25,12 @@ def where_spikes(
     Spike times have a row for each what spike: of its bank's place cells, and of its normaliser.
     `weights` is (place cells, position cells).
     """
-    widest = np.diff(bank_starts).max()
-    peaks = np.zeros((len(starts) - 1, len(weights)))
-    place_times = np.full((len(what.cycle) if keep else 0, widest), -1.0)
-    gate_times = np.full(len(place_times), -1.0)
+    widest, kept = 0, len(what.cycle) if keep else 0
+    for bank in range(len(slopes)):
+        widest = max(widest, bank_starts[bank + 1] - bank_starts[bank])
+    peaks = np.empty((len(starts) - 1, len(weights)))
+    place_times, gate_times = np.empty((kept, widest)), np.empty(kept)
+    peaks[:], place_times[:], gate_times[:] = 0.0, -1.0, -1.0
     time, fire_step, trace = np.empty(widest), np.empty(widest), np.empty(widest)
     v, highest = np.empty(widest + 3), len(weights) - 1
     (what_cycle, what_cell, _), (input_cycle, input_cell, input_time) = what, position
@@ -83,7 +85,7 @@ def where_spikes(
     return peaks, place_times, gate_times
 
 
-@njit(cache=True, inline="always")
+@helper(inline="always")
 def _earlier_gate(
     fire_step: np.ndarray,
     trace: np.ndarray,

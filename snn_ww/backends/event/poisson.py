@@ -1,16 +1,17 @@
 """The Poisson circuit on the clock-driven kernel."""
 
 import numpy as np
-from numba import njit
 
 from snn_ww.backends import lif
 from snn_ww.backends.event.clocked import Cells, Plasticity, Trials, aligned, simulate
+from snn_ww.network.lattice import Lattice
 from snn_ww.network.spikes import Firing, Spikes
 from snn_ww.network.weights import PlaceFields, Population, derived
 from snn_ww.parameters.simulation import Simulation
+from snn_ww.support.compiled import kernel
 from snn_ww.support.parallel import thread_count
 
-STATIC = Plasticity(0.0, 1, np.ones(1))
+STATIC = Plasticity(0.0, Lattice((1, 1)).window(0))
 
 
 def _by_input(population: Population) -> tuple[np.ndarray, np.ndarray]:
@@ -40,7 +41,7 @@ class Engine:
         w, squares = (_by_input if plasticity else _shared_by_input)(population)
         rule, count = STATIC, len(stimuli.scale)
         if plasticity:
-            rule = Plasticity(plasticity[0], population.shape[1], population.window(plasticity[1]))
+            rule = Plasticity(plasticity[0], population.lattice.window(plasticity[1]))
         everyone = np.zeros(count, int), np.full(count, len(population))
         trials = Trials(*everyone, stimuli.contrast, stimuli.scale, stimuli.tonic)
         cells = Cells(
@@ -93,7 +94,7 @@ class Engine:
         return Firing(spikes, spikes.take(np.arange(0)), voltage)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _gate(
     openings: np.ndarray,
     opening_starts: np.ndarray,

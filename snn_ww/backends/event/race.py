@@ -1,10 +1,13 @@
 """When the cells of a population reach threshold under the ramp."""
 
-import numpy as np
-from numba import njit
+from typing import Any
 
-from snn_ww.backends.wiring import GUARD
+import numpy as np
+
+from snn_ww.backends.wiring import GUARD, WinnerTakeAll
 from snn_ww.network.weights import TIE
+from snn_ww.support.compiled import helper, kernel
+from snn_ww.support.parallel import slices
 
 POTENTIALS = 75_000
 """Of one matrix product, so that they stay in the cache. A large population gets 128 rows."""
@@ -13,7 +16,7 @@ SLACK = 4e-6
 """Float32 potentials this close, relative to the squared lengths, are settled in float64."""
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@helper(error_model="numpy")
 def leader(potentials: np.ndarray, row: int, slack: float) -> tuple[int, np.float32]:
     """The highest float32 potential of a row, or -1 if a rival is within `slack`; and that bar."""
     # Flipping the lower bits of negative floats orders them as integers, whose maximum vectorises.
@@ -30,7 +33,7 @@ def leader(potentials: np.ndarray, row: int, slack: float) -> tuple[int, np.floa
     return (int(index) if rivals == 1 else -1), bar
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@helper(error_model="numpy")
 def latency(deficit: float, ramp: np.ndarray) -> float:
     """The time at which the ramp makes up `deficit`, or -1 if it never does."""
     step = np.uint64(0)
@@ -40,7 +43,7 @@ def latency(deficit: float, ramp: np.ndarray) -> float:
     return step + max(deficit - low, 0.0) / (high - low) if high - deficit > GUARD else -1.0
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@helper(fastmath={"reassoc", "contract"})
 def _exact(drive: np.ndarray, bias: np.ndarray, cell: int, x: np.ndarray, row: int) -> float:
     product, j, n = 0.0, np.uint64(cell), np.uint64(row)
     for i in range(x.shape[1]):
@@ -48,56 +51,135 @@ def _exact(drive: np.ndarray, bias: np.ndarray, cell: int, x: np.ndarray, row: i
     return product + bias[j]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-def first_spikes(
+def first_spikes(race: WinnerTakeAll, x: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first `count` cells to fire in each cycle, and their times or -1, as (cycles, count).
+
+    They are perfect integrators, and stand in the order of their indices.
+    """
+    cells, times = np.empty((len(x), count), np.int64), np.empty((len(x), count))
+    rows = min(max(POTENTIALS // race.drive32.shape[1], 128), max(len(x), 1))
+    buffer = np.empty((rows, race.drive32.shape[1]), np.float32)
+    wired = race.drive, race.bias, race.energy, race.threshold, race.ramp
+    for own in slices(len(x), rows):
+        products = np.matmul(x[own], race.drive32, out=buffer[: own.stop - own.start])
+        (_first if count == 1 else _first_few)(x[own], products, *wired, cells[own], times[own])
+    return cells, times
+
+
+@helper(fastmath={"reassoc", "contract"})
+def _potentials(x: np.ndarray, products: np.ndarray, bias: np.ndarray, energy: float) -> Any:
+    """Add the bias to the `products`. Returns each input's |x|^2 / 2, and its slack."""
+    halves, slacks, longest = np.empty(len(x)), np.empty(len(x)), 1.0
+    bias32 = np.empty(len(bias), np.float32)
+    for j in range(len(bias)):
+        bias32[j], longest = bias[j], max(longest, 1 - 2 * bias[j])
+    for row in range(len(x)):
+        square = 0.0
+        if energy:
+            for i in range(x.shape[1]):
+                square += np.float64(x[row, i]) ** 2
+            for j in range(len(bias)):
+                products[row, j] += bias32[j]
+            for j in range(len(bias), products.shape[1]):
+                products[row, j] = -1e30
+        halves[row], slacks[row] = square / 2, SLACK * (square + longest)
+    return halves, slacks
+
+
+@kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
+def _first(
     x: np.ndarray,
-    drive32: np.ndarray,
+    potentials: np.ndarray,
     drive: np.ndarray,
     bias: np.ndarray,
     energy: float,
     threshold: float,
     ramp: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """With perfect integrators and instant inhibition: each cycle's one spike, as (cell, time)."""
-    cells, times = np.empty(len(x), np.int64), np.empty(len(x))
-    bias32, longest = np.full(drive32.shape[1], -1e30, np.float32), 1 - 2 * bias.min()
-    bias32[: len(bias)] = bias
-    rows = min(max(POTENTIALS // len(bias32), 128), max(len(x), 1))
-    potentials = np.empty((rows, len(bias32)), np.float32)
-    squares, bars = np.zeros(rows), np.empty(rows, np.float32)
-    for start in range(0, len(x), rows):
-        # One short loop for each job lets the processor overlap many rows.
-        block, winners, bests = x[start : start + rows], cells[start:], times[start:]
-        if len(block) == 1:  # a matrix product would first copy all weights
-            np.dot(block[0], drive32, potentials[0])
-        else:
-            np.dot(block, drive32, potentials[: len(block)])
-        for row in range(len(block) if energy else 0):
-            square = 0.0
-            for i in range(x.shape[1]):
-                square += np.float64(block[row, i]) ** 2
-            squares[row] = square
-            for j in range(len(bias32)):
-                potentials[row, j] += bias32[j]
-        for row in range(len(block)):
-            winners[row], bars[row] = leader(potentials, row, SLACK * (squares[row] + longest))
-            if winners[row] >= len(bias):  # the padding leads if all cosines are negative
-                winners[row] = -1
-        for row in range(len(block)):
-            bests[row] = _exact(drive, bias, max(winners[row], 0), block, row)
-        for row in range(len(block)):
-            if winners[row] < 0:
-                bests[row] = -np.inf
-                for j in np.flatnonzero(potentials[row, : len(bias)] >= bars[row]):
-                    exact = _exact(drive, bias, j, block, row)
-                    if exact - TIE * j > bests[row] - TIE * winners[row]:
-                        winners[row], bests[row] = j, exact
-        for row in range(len(block)):
-            bests[row] = latency(threshold + squares[row] / 2 - bests[row], ramp)
-    return cells, times
+    cells: np.ndarray,
+    times: np.ndarray,
+) -> None:
+    """One short loop for each job lets the processor overlap many rows."""
+    halves, slacks = _potentials(x, potentials, bias, energy)
+    bests, bars = np.empty(len(x)), np.empty(len(x), np.float32)
+    for row in range(len(x)):
+        winner, bars[row] = leader(potentials, row, slacks[row])
+        cells[row, 0] = winner if winner < len(bias) else -1  # padding leads negative cosines
+    for row in range(len(x)):
+        bests[row] = _exact(drive, bias, max(cells[row, 0], 0), x, row)
+    for row in range(len(x)):
+        if cells[row, 0] < 0:
+            bests[row] = -np.inf
+            for j in range(len(bias)):
+                if potentials[row, j] >= bars[row]:
+                    exact = _exact(drive, bias, j, x, row)
+                    if exact - TIE * j > bests[row] - TIE * cells[row, 0]:
+                        cells[row, 0], bests[row] = j, exact
+    for row in range(len(x)):
+        times[row, 0] = latency(threshold + halves[row] - bests[row], ramp)
 
 
-@njit(cache=True, nogil=True)
+@kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
+def _first_few(
+    x: np.ndarray,
+    potentials: np.ndarray,
+    drive: np.ndarray,
+    bias: np.ndarray,
+    energy: float,
+    threshold: float,
+    ramp: np.ndarray,
+    cells: np.ndarray,
+    times: np.ndarray,
+) -> None:
+    """Float32 tells which cells may be among the first, and float64 which of those are."""
+    halves, slacks = _potentials(x, potentials, bias, energy)
+    best, rivals = np.empty(cells.shape[1]), np.empty(len(bias), np.int64)
+    exact = np.empty(len(bias))
+    for row in range(len(x)):
+        own, slack, count, bar = potentials[row], slacks[row], 0, np.float32(-np.inf)
+        best[:] = -np.inf
+        for j in range(len(bias)):
+            if own[j] >= bar:
+                rivals[count], count = j, count + 1
+                bar = np.float32(_keep(best, np.float64(own[j])) - slack)
+        best[:], kept = -np.inf, 0
+        for j in rivals[:count]:
+            if own[j] >= bar:
+                rivals[kept], exact[kept] = j, _exact(drive, bias, j, x, row)
+                _keep(best, exact[kept] - TIE * j)
+                kept += 1
+        count = 0
+        for n in range(kept):
+            if exact[n] - TIE * (rivals[n] - 0.5) >= best[-1] and count < len(best):
+                cells[row, count] = rivals[n]
+                times[row, count] = latency(threshold + halves[row] - exact[n], ramp)
+                count += 1
+
+
+@helper()
+def _keep(best: np.ndarray, value: float) -> float:
+    """Put a value among the highest so far, which descend. Returns the lowest of them."""
+    place = len(best) - 1
+    if value > best[place]:
+        while place and value > best[place - 1]:
+            best[place], place = best[place - 1], place - 1
+        best[place] = value
+    return best[-1]
+
+
+@kernel(error_model="numpy")
+def free_spikes(charge: np.ndarray, needed: np.ndarray, bias: np.ndarray, ramp: np.ndarray) -> Any:
+    """The spikes of perfect integrators that nothing inhibits, as their cycles, cells and times."""
+    cycle, cell = np.empty(charge.size, np.int64), np.empty(charge.size, np.int64)
+    time, n = np.empty(charge.size), 0
+    for row in range(len(charge)):
+        for j in range(len(bias)):
+            cycle[n], cell[n] = row, j
+            time[n] = latency(needed[row] - bias[j] - charge[row, j], ramp)
+            n += time[n] >= 0
+    return cycle[:n], cell[:n], time[:n]
+
+
+@kernel()
 def all_spikes(
     charge: np.ndarray, deficit: np.ndarray, ramp: np.ndarray, leak: float, delay: int
 ) -> np.ndarray:

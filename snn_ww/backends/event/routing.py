@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
 from snn_ww.network.columns import Connections, Wiring
 from snn_ww.network.spikes import Spikes
 from snn_ww.network.weights import derived
+from snn_ww.support.compiled import kernel
 
 U: Any = np.uint64
 """Unsigned indices spare the inner loops a test for negative ones."""
@@ -56,7 +56,7 @@ def _copied(wiring: Wiring) -> tuple[Wiring, np.ndarray, int]:
     return copied, delays, width
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def arrivals_of(
     inputs: Spikes, start: int, stop: int, routes: Routes, steps: int, ends: np.ndarray
 ) -> Any:

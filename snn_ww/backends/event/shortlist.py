@@ -9,13 +9,12 @@ whose floor is below the best distance so far. So the sketches decide the speed,
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
-from sklearn.utils.extmath import randomized_range_finder
 
 from snn_ww.backends.event.race import latency, leader
-from snn_ww.backends.event.rule import TINY, Kohonen, answer, patch
+from snn_ww.backends.event.rule import TINY, Kohonen, answer, factors, patch
 from snn_ww.backends.event.tasks import ANSWER, END, READ, RING, STEPS, Board, finish, share, take
 from snn_ww.network.weights import BLOCK, TIE
+from snn_ww.support.compiled import helper, kernel
 from snn_ww.support.parallel import single_products
 
 MARGIN = np.float32(2e-5)
@@ -56,7 +55,8 @@ def learn(
         if 0 < rank <= min(cells * inputs / (cells + inputs) / 3, steps / 32):
             with single_products():
                 spread = (w.astype(np.float32) - centre).T
-                basis = randomized_range_finder(spread, size=rank, n_iter=1, random_state=0)
+                basis = spread @ np.random.default_rng(0).standard_normal((cells, rank), np.float32)
+                basis = np.linalg.qr(spread @ (spread.T @ np.linalg.qr(basis)[0]))[0]
             patience = 2 * rank * (cells + inputs) / (MEASURING * inputs)
         length = (basis.shape[1] or inputs) + 2
         work = Work(
@@ -80,7 +80,7 @@ def learn(
     return winners, times
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _work(board: Board, x: np.ndarray, order: np.ndarray, work: Work, rule: Kohonen) -> None:
     while True:
         kind, block, start, stop = take(board)
@@ -98,15 +98,17 @@ def _work(board: Board, x: np.ndarray, order: np.ndarray, work: Work, rule: Koho
         finish(board, kind, block)
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def _read(work: Work, x: np.ndarray, rows: np.ndarray, place: int) -> None:
-    samples = work.samples[place]
-    _sketch(work, x, rows, samples, np.arange(len(rows)))
+    samples, places = work.samples[place], np.empty(len(rows), np.int64)
+    for t in range(len(rows)):
+        places[t] = t
+    _sketch(work, x, rows, samples, places)
     for t in range(len(rows)):
         work.squares[place, t], samples[t, -1] = -2 * samples[t, -1], 1
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def _bound(work: Work, start: int, stop: int, samples: np.ndarray) -> None:
     """For one tile of cells: sketch those that have gone far, and fill in the ceilings."""
     stale, count = np.empty(stop - start, np.int64), 0
@@ -119,7 +121,7 @@ def _bound(work: Work, start: int, stop: int, samples: np.ndarray) -> None:
     answer(samples, work.cells, start, stop, work.ceilings)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@helper(fastmath=True)
 def _sketch(work: Work, x: np.ndarray, rows: np.ndarray, out: np.ndarray, at: np.ndarray) -> None:
     """Components, the length of the rest, and minus half the squared length of the whole."""
     centre, basis = work.centre, work.basis
@@ -130,7 +132,10 @@ def _sketch(work: Work, x: np.ndarray, rows: np.ndarray, out: np.ndarray, at: np
             target[i] = source[i] - centre[i]
             square += target[i] * target[i]
         squares[n] = square
-    leading = np.dot(centred, basis) if basis.size else centred
+    leading = centred
+    if basis.size:
+        leading = np.empty((len(rows), basis.shape[1]), np.float32)
+        np.dot(centred, basis, leading)
     for n in range(len(rows)):
         source, target, square = leading[n], out[at[n]], np.float32(0)
         for i in range(len(source)):
@@ -140,12 +145,13 @@ def _sketch(work: Work, x: np.ndarray, rows: np.ndarray, out: np.ndarray, at: np
         target[-1] = -squares[n] * (1 - MARGIN) / 2
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@helper(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _steps(
     work: Work, rule: Kohonen, x: np.ndarray, rows: np.ndarray, squares: np.ndarray, first: int
 ) -> None:
     w, moved, ceilings = work.w, work.moved, work.ceilings
-    listed = np.zeros(len(w) + -len(w) % 8, np.uint8)
+    listed = np.empty(len(w) + -len(w) % 8, np.uint8)
+    listed[:] = 0
     words, measured, total = listed.view(np.uint64), 0, 0.0
     for t in range(len(rows)):
         sample, ceiling, square = x[rows[t]], ceilings[t], squares[t]
@@ -174,7 +180,7 @@ def _steps(
         work.end[0] = first + len(rows)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@helper(fastmath={"reassoc", "contract"})
 def _square(a: np.ndarray, b: np.ndarray, total: float) -> float:
     """The squared distance, in the precision of the zero that `total` starts from."""
     for i in range(len(a)):
@@ -183,15 +189,16 @@ def _square(a: np.ndarray, b: np.ndarray, total: float) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@helper(fastmath={"reassoc", "contract"})
 def _move(w: np.ndarray, rule: Kohonen, winner: int, sample: np.ndarray, moved: np.ndarray) -> None:
     """Move the winner and its neighbours towards the sample, and add how far to `moved`."""
     zero, window = w.dtype.type(0), rule.window
-    top, bottom, left, right, down, across = patch(rule, winner, len(w))
+    top, bottom, left, right = patch(window, winner)
     for r in range(top, bottom + 1):
-        for c in range(left, min(right + 1, len(w) - r * rule.columns)):
-            j, square = r * rule.columns + c, zero
-            row, h = w[j], w.dtype.type(rule.rate * window[r + down] * window[c + across])
+        down, parity, start = factors(window, winner, r)
+        for c in range(left, min(right + 1, len(w) - r * window.columns)):
+            j, square = r * window.columns + c, zero
+            row, h = w[j], w.dtype.type(rule.rate * down * window.across[parity, start + c])
             if h <= TINY:
                 continue
             for i in range(len(row)):

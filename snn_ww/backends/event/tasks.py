@@ -10,9 +10,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 
+from snn_ww.support.compiled import helper
 from snn_ww.support.parallel import workers
 
 ANSWER, READ, STEPS, END = range(4)
@@ -50,7 +51,7 @@ def share(
             other.result()
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def take(board: Board) -> tuple[int, int, int, int]:
     """The next task's kind, block, and run of cells, once all that it needs is done.
 
@@ -72,7 +73,7 @@ def take(board: Board) -> tuple[int, int, int, int]:
     return (STEPS if task > count else READ), turn - 2, 0, 0
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def finish(board: Board, kind: int, block: int) -> None:
     _fetch_add(board.done[kind], block + 2, 1)  # type: ignore[call-arg]
 
@@ -88,7 +89,7 @@ def _fetch_add(typing: Any, counters: Any, index: Any, amount: Any) -> Any:
     return types.int64(counters, types.int64, types.int64), emit
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def _wait_for(counters: np.ndarray, index: int, count: int) -> None:
     while _fetch_add(counters, index, 0) < count:  # type: ignore[call-arg]
         _give_way()

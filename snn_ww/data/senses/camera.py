@@ -3,7 +3,6 @@
 from typing import Annotated
 
 import numpy as np
-from numba import njit
 from pydantic import Field
 
 from snn_ww.data.senses.form import SignalForm, surveyed
@@ -12,6 +11,7 @@ from snn_ww.data.signals.events import in_order
 from snn_ww.data.signals.sounds import check_length
 from snn_ww.parameters.bounds import ImageSide, TimeBins
 from snn_ww.support import limits
+from snn_ww.support.compiled import kernel
 from snn_ww.support.sensed import Sensed
 from snn_ww.support.values import expect
 
@@ -141,7 +141,7 @@ def _cleaned(events: Events) -> tuple[Events, list[str]]:
     return events, notes
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _hot(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, int]:
     """Which events come from hot pixels, and the number of those pixels."""
     counts = np.zeros((y.max() + 3, x.max() + 3), np.int32)
@@ -164,7 +164,7 @@ def _hot(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, int]:
     return is_hot, hot.sum()
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _cells(
     t: np.ndarray,
     x: np.ndarray,
@@ -184,7 +184,7 @@ def _cells(
     return cells, counts
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fired(
     cells: np.ndarray, t: np.ndarray, pace: float, charge: float, counts: np.ndarray, steps: int
 ) -> np.ndarray:

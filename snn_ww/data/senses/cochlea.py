@@ -3,9 +3,8 @@
 from functools import lru_cache
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import next_fast_len, rfft
-from scipy.ndimage import uniform_filter1d
 
 from snn_ww.data.senses.form import SignalForm
 from snn_ww.data.signals.content import Sound
@@ -74,7 +73,7 @@ class Cochlea(SignalForm):
         frames, parts = sliding_window_view(samples, len(window), axis=0), []
         for part in slices(len(starts), 256):
             chosen = frames[starts[part]]
-            spectra = rfft((chosen - chosen.mean(axis=2, keepdims=True)) * window, length)
+            spectra = scipy.fft.rfft((chosen - chosen.mean(axis=2, keepdims=True)) * window, length)
             heard = spectra[..., : len(filters)]
             parts.append((heard.real**2 + heard.imag**2).sum(axis=1) @ filters)
         return np.concatenate(parts)
@@ -111,7 +110,7 @@ def _filters(
 ) -> tuple[np.ndarray, int, np.ndarray]:
     """A frame's window, the length of its transform, and triangles as (frequencies, bands)."""
     window = np.hanning(round(FRAME * rate)).astype(np.float32)
-    length = next_fast_len(round(2.5 * len(window)), real=True)
+    length = scipy.fft.next_fast_len(round(2.5 * len(window)), real=True)
     hertz = np.arange(length // 2 + 1) * rate / length
     mels, (low, high) = np.log1p(hertz[hertz <= band[1]] / 700), np.log1p(np.divide(band, 700))
     away = (mels[:, None] - low) / (high - low) * (count + 1) - np.arange(1, count + 1)
@@ -121,7 +120,7 @@ def _filters(
 
 def _shares_of_time(loudness: np.ndarray) -> np.ndarray:
     """How much each frame counts towards the word's time, from 0 for silence to 1."""
-    smooth = uniform_filter1d(loudness, 9)
+    smooth = scipy.ndimage.uniform_filter1d(loudness, 9)
     noise = np.quantile(smooth, 0.2)
     is_steady = HOP * np.count_nonzero(np.abs(smooth - noise) < STEADY_SPREAD / 2) >= STEADY
     shares = np.clip((loudness - loudness.max() + FAINT) / FADING, 0, 1)

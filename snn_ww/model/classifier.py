@@ -7,14 +7,12 @@ from warnings import warn
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import ClassifierMixin
-from sklearn.exceptions import DataConversionWarning
 
 from snn_ww.data import as_labels, is_labelled
 from snn_ww.data.labels import labelled_rows
-from snn_ww.estimators.base import Estimator
 from snn_ww.learning import sheet
 from snn_ww.learning.run import Run
+from snn_ww.model.base import Estimator
 from snn_ww.network.activity import QUIET, WINNERS, Activity, Request
 from snn_ww.network.keywords import MapKeywords
 from snn_ww.network.spikes import BestMatches, closest
@@ -48,12 +46,14 @@ def class_labels(y: Any, count: int) -> np.ndarray:
     if given.dtype.kind == "f" and (fractions := given[given > np.floor(given)]).size:
         raise ValueError(f"expected class labels, got continuous values such as {fractions[0]:g}")
     if given.shape == (count, 1):
+        from sklearn.exceptions import DataConversionWarning
+
         message = "A column-vector y was passed when a 1d array was expected"
         warn(message, DataConversionWarning, stacklevel=3)
     return as_labels(y, count)
 
 
-class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
+class MapClassifier(Estimator, MapKeywords):
     @property
     def map_(self) -> Population:
         """The map's `weights`, as (cells, inputs), and its `shape`. Assign another to try it."""
@@ -126,8 +126,10 @@ class MapClassifier(ClassifierMixin, Estimator, MapKeywords):
         if sheet.anneals(self.network_.last):
             latest, weights = latest_examples(labels, np.ones(len(labels)))
             codes = np.concatenate([a.heard for a in self._activities(run, inputs[latest], QUIET)])
-            new = Examples(codes, labels[latest], weights)
-            examples = joined_examples(readout.examples if earlier else None, new)
+            whole, examples = np.isfinite(codes).all(axis=1), readout.examples if earlier else None
+            if whole.any():  # a table's row may have no value at all
+                new = Examples(codes[whole], labels[latest][whole], weights[whole])
+                examples = joined_examples(examples, new)
         self._read_out_with(labels=named, examples=examples)
         self._note_labelled(inputs, keep)
         return self

@@ -8,8 +8,6 @@ from secrets import randbits
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
 from snn_ww.backends import make_backend
 from snn_ww.backends.treatments import check_learning, treatments
@@ -28,6 +26,7 @@ from snn_ww.recording.plan import trials_of
 from snn_ww.recording.recorder import record
 from snn_ww.storage import modelfile
 from snn_ww.storage.learned import Learned
+from snn_ww.support.checks import not_fitted
 from snn_ww.support.files import PathLike
 from snn_ww.support.seeds import trial_seed
 from snn_ww.support.values import expect, plain
@@ -39,8 +38,11 @@ CHANGEABLE = {*ANSWERING, *(name for each in SCHEDULES.values() for name in each
 """Those, and the ones that steer its next `partial_fit`."""
 
 
-class Estimator(BaseEstimator, Keywords):
+class Estimator(Keywords):
     learned_: Learned | None = None
+    get_params: Any
+    set_params: Any
+    """These two come from scikit-learn's `BaseEstimator`, which each public estimator adds."""
 
     @abstractmethod
     def open(self, X: Any) -> Any:
@@ -230,7 +232,7 @@ class Estimator(BaseEstimator, Keywords):
 
     def _learned(self) -> Learned:
         if self.learned_ is None:
-            raise NotFittedError(f"expected a trained {type(self).__name__}: call fit first")
+            raise not_fitted(f"expected a trained {type(self).__name__}: call fit first")
         return self.learned_
 
     def _replace(self, **parts: Any) -> None:
@@ -238,6 +240,16 @@ class Estimator(BaseEstimator, Keywords):
         learned = replace(self._learned(), **parts)
         modelfile.ModelFile(self._kind(), learned).check({})
         self.learned_ = learned
+
+    @classmethod
+    def _from_file(cls, path: PathLike, content: modelfile.ModelFile) -> Self:
+        if content.unfinished:
+            raise ValueError(f"{path} is the checkpoint of an unfinished training: resume it first")
+        with modelfile.refusing_damage(path):
+            model = cls(**content.learned.parameters)
+            model.check()
+        model.learned_ = replace(content.learned, parameters=model.get_params())
+        return model
 
     def _kind(self) -> Any:
         """The name of the estimator of this package that this one is, or is derived from."""

@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 
 from snn_ww.data import as_labels, is_labelled
-from snn_ww.estimators.classifier import MapClassifier, class_labels
 from snn_ww.learning import sheet
 from snn_ww.learning.history import WeightHistory
 from snn_ww.learning.lesson import Lesson
 from snn_ww.learning.run import Inputs
 from snn_ww.learning.training import fit_layers, map_rules
+from snn_ww.model.classifier import MapClassifier, class_labels
 from snn_ww.network import Network, layers
 from snn_ww.readout import Readout
 from snn_ww.readout.labels import Examples, latest_examples
@@ -77,7 +77,7 @@ class TrainedMap(MapClassifier):
         if done is None:
             network = fit_layers(network, lesson, network.layers[:-1])
             learned = keep(replace(self._noting(learned, shown), network=network), done := 0)
-        if done < network.last.epochs:
+        if not done or done < network.last.epochs:
             trained = map_rules(network)[0](
                 network.last, network, lesson, done, self._first_links(network)
             )

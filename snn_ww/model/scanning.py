@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from snn_ww.data.images import Prepared
-from snn_ww.estimators.base import Estimator
 from snn_ww.learning.run import Inputs
+from snn_ww.model.base import Estimator
 from snn_ww.network import Network
 from snn_ww.network.scanning import ScanPath
 from snn_ww.network.sensors import Windows, scan_path

@@ -1,0 +1,1 @@
+"""What the estimators do. Nothing here imports scikit-learn, which takes most of a second."""
