@@ -175,13 +175,6 @@ class WinnerTakeAll:
         return self.population.weights / np.sqrt(np.maximum(self.squares, 1e-30))[:, None]
 
     @cached_property
-    def drive32(self) -> np.ndarray:
-        """As (inputs, cells), padded with zeros to whole vector registers."""
-        return np.pad(
-            self.drive.T.astype(np.float32, order="C"), ((0, 0), (0, -len(self.drive) % 32))
-        )
-
-    @cached_property
     def mirrored(self) -> bool:
         """Whether the second half of the inputs has the weights of the first, turned negative."""
         half = self.drive.shape[1] // 2

@@ -33,6 +33,7 @@ def run(
     from snn_ww.cli.classes import describe_classes
     from snn_ww.cli.outputs import claimed, folder_for, resumable
     from snn_ww.cli.results import RunFolder
+    from snn_ww.cli.warming import map_compiled_meanwhile
     from snn_ww.data.signals.content import NOUNS
     from snn_ww.job import plan_job
     from snn_ww.support.sensed import sense_of
@@ -42,7 +43,7 @@ def run(
     with folder_for(out) as folder, claimed((files := RunFolder.at(folder)).model):
         files.check(job, overwrite)
         echo(describe_classes(job.data))
-        with resumable(folder):
+        with resumable(folder), map_compiled_meanwhile(job.model):
             metrics = files.fill(job, overwrite).metrics
     noun = NOUNS[sense_of(job.data.test_images)]
     if metrics["accuracy"] is None:
@@ -71,6 +72,7 @@ def train(
     """Learn from images without labels, and save the model."""
     from snn_ww.cli import outputs
     from snn_ww.cli.inputs import open_images
+    from snn_ww.cli.warming import map_compiled_meanwhile
     from snn_ww.data.datasets import sense_at
     from snn_ww.data.signals.content import NOUNS
     from snn_ww.estimators import WhatWhereSOM
@@ -84,7 +86,7 @@ def train(
     images = open_images(data, "train", model.image_shape, labelled=False).images
     with outputs.folder_for(out.parent if out else None) as folder:
         path = out or folder / "model.npz"
-        with outputs.claimed(path), outputs.resumable(path):
+        with outputs.claimed(path), outputs.resumable(path), map_compiled_meanwhile(model):
             outputs.from_checkpoint(lambda at: model.fit(images, checkpoint=at), path, overwrite)
             outputs.save_trained(model, path, overwrite)
     echo(f"Learned from {len(images):,} {NOUNS[sense_of(images)]}. Model: {path}")

@@ -1,6 +1,7 @@
 """What the layers of a network learn from."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from snn_ww.learning.run import Inputs, Run
 from snn_ww.network import Layer, Network
+from snn_ww.network.activity import VALUES, Activity
 from snn_ww.support import limits
 from snn_ww.support.parallel import slices
 from snn_ww.support.seeds import generator
@@ -25,6 +27,8 @@ class Lesson:
 
     run: Run
     inputs: Inputs
+    encoded: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    """By a layer's name, the rows of some inputs and what it has heard for them."""
 
     @cached_property
     def subsample(self) -> np.ndarray:
@@ -45,6 +49,29 @@ class Lesson:
     def mini_batches(self, count: int) -> list[slice]:
         """Of large images, fewer at a time: all their windows are held at once."""
         return slices(count, min(max(500_000 // prod(self.inputs.shape), 1), MINI_BATCH))
+
+    def codes(self, network: Network, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
+        """The values of some layers for the inputs with these ascending rows."""
+        run, inputs, layer = self.run, self.inputs, network[names[0]]
+        found = np.empty((len(rows), sum(map(network.width, names))), np.float32)
+        left = np.arange(len(rows))
+        if len(names) == 1 and len(rows) == len(inputs) and layer.name in self.encoded:
+            known, heard = self.encoded.pop(layer.name)
+            backend, left = run.backend.wired_for(network, layer), np.delete(left, known)
+
+            def resume(batch: slice) -> None:
+                sources = [Activity(heard[batch])]
+                found[known[batch]] = layer.respond(backend, sources, VALUES).values
+
+            list(run.batches(layer.name, len(known), heard.shape[1] // 8 + 1, resume, shown=False))
+
+        def encode(batch: slice) -> None:
+            own = batch if len(left) == len(inputs) else left[batch]
+            shown = inputs[own if len(rows) == len(inputs) else rows[own]]
+            found[own] = network.values(run.backend, shown, names)
+
+        list(run.batches("encoding", len(left), network.cost(inputs.shape), encode))
+        return found
 
     def sample(self, network: Network, layer: Layer, count: int) -> np.ndarray:
         """Up to about `count` of a layer's inputs, spread evenly over the subsample."""

@@ -149,16 +149,7 @@ def _shards(sheet: KohonenMap, network: Network, lesson: Lesson) -> Iterator[lis
     run, inputs, width = lesson.run, lesson.inputs, network.inputs_of(sheet.name)
 
     def codes(rows: np.ndarray) -> np.ndarray:
-        def encode(batch: slice) -> np.ndarray:
-            shown = inputs[batch if len(rows) == len(inputs) else rows[batch]]
-            x = network.values(run.backend, shown, sheet.inputs)
-            return _heard(sheet, network, x)
-
-        found, count = np.empty((len(rows), width), np.float32), 0
-        for x in run.batches("encoding", len(rows), network.cost(inputs.shape), encode):
-            found[count : count + len(x)] = x
-            count += len(x)
-        return found[:count]
+        return _heard(sheet, network, lesson.codes(network, sheet.inputs, rows))
 
     if (parts := -(-len(inputs) * width // SHARD_VALUES)) == 1:
         whole = codes(np.arange(len(inputs)))

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from math import prod
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import qr
 
 from snn_ww import slowness
@@ -19,6 +20,12 @@ from snn_ww.support.values import expect
 
 REPLAYED, REPLAYED_PIXELS, LEAST_REPLAYED = 40_000, 41_000_000, 2000
 """At most so many images are replayed, and of large ones fewer."""
+
+REPLAYED_A_VIEW = 2.5
+"""A layer that takes few views replays few images."""
+
+KEPT_VALUES = 120_000_000
+"""Codes of up to so many values are kept, so that the map need not have them encoded again."""
 
 MOVES_AN_IMAGE = 4
 """The most moved copies of one image."""
@@ -46,6 +53,7 @@ def fit(layer: SlowFeatures, network: Network, lesson: Lesson) -> SlowFeatures:
     if len(images) < 2:
         raise ValueError("expected at least 2 images to learn slow features from, got 1")
     most = min(REPLAYED, max(REPLAYED_PIXELS // prod(images.shape[:2]), LEAST_REPLAYED))
+    most = min(most, max(ceil(REPLAYED_A_VIEW * layer.views), LEAST_REPLAYED))
     rows = generator(run.seed, "replay").permutation(len(images))[:most]
     threads, at_once = run.backend.threads, max(run.backend.batch_values // size, 1)
 
@@ -60,17 +68,24 @@ def fit(layer: SlowFeatures, network: Network, lesson: Lesson) -> SlowFeatures:
         together = size // max(TOGETHER // at_once, 1) or 1
         return np.concatenate(list(run.batches(task, len(chosen), together, work)))
 
-    held = rows[: min(BASIS_IMAGES, max(BASIS_VALUES // network.inputs_of(layer.name), 2))]
+    width = network.inputs_of(layer.name)
+    for_basis = min(BASIS_IMAGES, max(BASIS_VALUES // width, 2))
+    held = rows if len(rows) * width <= KEPT_VALUES else rows[:for_basis]
     sample = codes("slow layer: basis", held, lambda x: x)
-    mean = sample.mean(axis=0, dtype=float).astype(np.float32)
-    sample -= mean
-    basis = _principal_subspace(sample, DIMENSIONS * layer.features, run.seed, threads)
-    x = _product(sample, basis, threads)
-    del sample
+    if held is rows:
+        lesson.encoded[layer.name] = rows, sample
+    mean = sample[:for_basis].mean(axis=0, dtype=float).astype(np.float32)
+    centred = np.subtract(sample[:for_basis], mean, out=None if held is rows else sample)
+    basis = _principal_subspace(centred, DIMENSIONS * layer.features, run.seed, threads)
+    x = _product(centred, basis, threads)
+    del centred
 
     def reduce(batch: np.ndarray) -> np.ndarray:
         return (batch - mean) @ basis
 
+    further = [sample[for_basis:][part] for part in slices(len(held) - len(x), 512)]
+    x = np.concatenate([x, *in_order(reduce, further, threads)])
+    del sample, further
     if len(rows) > len(held):
         x = np.concatenate([x, codes("slow layer: replay", rows[len(held) :], reduce)])
     changes = layer.noise * np.eye(x.shape[1]) / x.shape[1]
@@ -160,5 +175,9 @@ def _between_neighbours(
         return closest(-features[part] @ features.T, count + 1).cells[:, 1:]
 
     other = np.concatenate(list(in_order(nearest, slices(len(x), 256), threads))).ravel()
-    own = np.arange(len(x)).repeat(count)
-    return _scatter(lambda part: x[own[part]] - x[other[part]], len(own), threads)
+    pairs = np.arange(len(x)).repeat(count), other
+    links = sparse.csr_array((np.ones(len(other), np.float32), pairs), (len(x), len(x)))
+    laplacian = sparse.diags_array((links + links.T).sum(axis=0)).tocsr() - links - links.T
+    parts = in_order(lambda part: x[part].T @ (laplacian[part] @ x), slices(len(x), 4096), threads)
+    total = sum(parts, np.zeros((x.shape[1],) * 2))  # the sum over all pairs, in one product
+    return (total + total.T) / max(2 * np.trace(total), 1e-30)

@@ -60,7 +60,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "map_sigma": (3.0, 0.1),
         "labelling": "paper",
     },
-    "divergent": _DIVERGENT,
+    "divergent": _DIVERGENT | {"views": 8000},
     "divergent-fashion": _DIVERGENT
     | {
         "window": (3, 5),

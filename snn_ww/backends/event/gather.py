@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from snn_ww.backends.event.synapses import Synapses, deliver
 from snn_ww.support.compiled import helper, kernel
 
 DENSE_PLACES = 36
@@ -11,7 +12,7 @@ DENSE_PLACES = 36
 @kernel(fastmath=True)
 def ideal_charges(
     x: np.ndarray,
-    drive32: np.ndarray,
+    synapses: Synapses,
     cells: int,
     position: np.ndarray,
     starts: np.ndarray,
@@ -26,12 +27,13 @@ def ideal_charges(
     charges = np.zeros((len(starts) - 1, position.shape[1], cells), np.float32)
     per_slope, end = np.float32(1 / ramp[1]), np.float32(len(ramp) - 1)
     one, zero, wait = np.float32(1), np.float32(0), np.float32(lag)
-    buffer = np.empty((256, drive32.shape[1]), np.float32)
+    buffer = np.empty((256, synapses.width), np.float32)
+    sums = np.empty((position.shape[1], synapses.width), np.float32)
     for image in range(len(charges)):
         for first in range(starts[image], starts[image + 1], len(buffer)):
             last = min(first + len(buffer), starts[image + 1])
             leads = buffer[: last - first]
-            np.dot(x[first:last], drive32, leads)
+            deliver(x[first:last], synapses, leads)
             for n in range(len(leads)):
                 row, top = leads[n], np.int32(0)
                 for j in range(len(row)):  # floats from 0 up order as integers, which vectorises
@@ -41,7 +43,10 @@ def ideal_charges(
                 for j in range(len(row)):
                     row[j] = max(closes - (one - row[j]) * per_slope, zero)
             if position.shape[1] <= DENSE_PLACES:
-                charges[image] += np.dot(position[first:last].T, leads)[:, :cells]
+                np.dot(position[first:last].T, leads, sums)
+                for place in range(len(sums)):
+                    for j in range(cells):
+                        charges[image, place, j] += sums[place, j]
             else:
                 _add_where_tuned(position[first:last], leads, charges[image])
     return charges

@@ -9,7 +9,7 @@ from snn_ww.backends.event import kohonen
 from snn_ww.backends.event.gather import ideal_charges
 from snn_ww.backends.event.holding import levels, normalised
 from snn_ww.backends.event.place import where_spikes
-from snn_ww.backends.event.race import all_spikes, first_spikes, free_spikes
+from snn_ww.backends.event.race import all_spikes, first_spikes, free_spikes, synapses_of
 from snn_ww.backends.wiring import (
     GUARD,
     Banks,
@@ -103,8 +103,8 @@ class Engine:
         else:
             if race.mirrored:  # the same sums, from half as many products
                 x = np.subtract(*np.hsplit(x, 2))
-            drive = race.drive32[: x.shape[1]]
-            charges = ideal_charges(x, drive, cells, position, starts, race.ramp, lag)
+            synapses = synapses_of(race, x.shape[1] if race.mirrored else None)
+            charges = ideal_charges(x, synapses, cells, position, starts, race.ramp, lag)
         code = normalised(charges.reshape(len(charges), -1), length)
         return to_spikes(code / soft_peaks(code), race.steps)
 

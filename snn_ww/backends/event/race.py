@@ -1,19 +1,32 @@
 """When the cells of a population reach threshold under the ramp."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from snn_ww.backends.event.synapses import Synapses, deliver
 from snn_ww.backends.wiring import GUARD, WinnerTakeAll
 from snn_ww.network.weights import TIE
 from snn_ww.support.compiled import helper, kernel
-from snn_ww.support.parallel import slices
 
 POTENTIALS = 75_000
 """Of one matrix product, so that they stay in the cache. A large population gets 128 rows."""
 
+TILED_ROWS = 32
+"""The rows of a product that needs no copy of the weights: so few stay in the first cache."""
+
 SLACK = 4e-6
 """Float32 potentials this close, relative to the squared lengths, are settled in float64."""
+
+
+class Ideal(NamedTuple):
+    """A `WinnerTakeAll` of perfect integrators, as the compiled loops take it."""
+
+    drive: np.ndarray
+    bias: np.ndarray
+    energy: float
+    threshold: float
+    ramp: np.ndarray
 
 
 @helper(error_model="numpy")
@@ -57,21 +70,34 @@ def first_spikes(race: WinnerTakeAll, x: np.ndarray, count: int) -> tuple[np.nda
     They are perfect integrators, and stand in the order of their indices.
     """
     cells, times = np.empty((len(x), count), np.int64), np.empty((len(x), count))
-    rows = min(max(POTENTIALS // race.drive32.shape[1], 128), max(len(x), 1))
-    buffer = np.empty((rows, race.drive32.shape[1]), np.float32)
-    wired = race.drive, race.bias, race.energy, race.threshold, race.ramp
-    for own in slices(len(x), rows):
-        products = np.matmul(x[own], race.drive32, out=buffer[: own.stop - own.start])
-        (_first if count == 1 else _first_few)(x[own], products, *wired, cells[own], times[own])
+    synapses, ideal = (
+        synapses_of(race),
+        Ideal(race.drive, race.bias, race.energy, race.threshold, race.ramp),
+    )
+    rows = min(
+        TILED_ROWS if len(synapses.tiles) else max(POTENTIALS // synapses.width, 128), len(x)
+    )
+    buffer = np.empty((max(rows, 1), synapses.width), np.float32)
+    (_first if count == 1 else _first_few)(
+        np.ascontiguousarray(x), synapses, ideal, buffer, cells, times
+    )
     return cells, times
 
 
+def synapses_of(race: WinnerTakeAll, inputs: int | None = None) -> Synapses:
+    """Those of the first so many inputs, which then take both signs, or else of all."""
+    if (key := f"_synapses_{inputs}") not in vars(race):
+        vars(race)[key] = Synapses.of(race.drive[:, :inputs], race.population.cosine and not inputs)
+    return vars(race)[key]
+
+
 @helper(fastmath={"reassoc", "contract"})
-def _potentials(x: np.ndarray, products: np.ndarray, bias: np.ndarray, energy: float) -> Any:
-    """Add the bias to the `products`. Returns each input's |x|^2 / 2, and its slack."""
+def _potentials(x: np.ndarray, synapses: Synapses, ideal: Ideal, products: np.ndarray) -> Any:
+    """Put w.x + bias into `products`. Returns each input's |x|^2 / 2, and its slack."""
+    deliver(x, synapses, products)
     halves, slacks, longest = np.empty(len(x)), np.empty(len(x)), 1.0
-    bias32 = np.empty(len(bias), np.float32)
-    for j in range(len(bias)):
+    bias, energy, bias32 = ideal.bias, ideal.energy, np.empty(len(ideal.bias), np.float32)
+    for j in range(len(bias) if energy else 0):
         bias32[j], longest = bias[j], max(longest, 1 - 2 * bias[j])
     for row in range(len(x)):
         square = 0.0
@@ -88,71 +114,73 @@ def _potentials(x: np.ndarray, products: np.ndarray, bias: np.ndarray, energy: f
 
 @kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _first(
-    x: np.ndarray,
-    potentials: np.ndarray,
-    drive: np.ndarray,
-    bias: np.ndarray,
-    energy: float,
-    threshold: float,
-    ramp: np.ndarray,
-    cells: np.ndarray,
-    times: np.ndarray,
+    inputs: np.ndarray,
+    synapses: Synapses,
+    ideal: Ideal,
+    buffer: np.ndarray,
+    all_cells: np.ndarray,
+    all_times: np.ndarray,
 ) -> None:
     """One short loop for each job lets the processor overlap many rows."""
-    halves, slacks = _potentials(x, potentials, bias, energy)
-    bests, bars = np.empty(len(x)), np.empty(len(x), np.float32)
-    for row in range(len(x)):
-        winner, bars[row] = leader(potentials, row, slacks[row])
-        cells[row, 0] = winner if winner < len(bias) else -1  # padding leads negative cosines
-    for row in range(len(x)):
-        bests[row] = _exact(drive, bias, max(cells[row, 0], 0), x, row)
-    for row in range(len(x)):
-        if cells[row, 0] < 0:
-            bests[row] = -np.inf
-            for j in range(len(bias)):
-                if potentials[row, j] >= bars[row]:
-                    exact = _exact(drive, bias, j, x, row)
-                    if exact - TIE * j > bests[row] - TIE * cells[row, 0]:
-                        cells[row, 0], bests[row] = j, exact
-    for row in range(len(x)):
-        times[row, 0] = latency(threshold + halves[row] - bests[row], ramp)
+    drive, bias, _, threshold, ramp = ideal
+    for start in range(0, len(inputs), len(buffer)):
+        x, cells, times = inputs[start : start + len(buffer)], all_cells[start:], all_times[start:]
+        potentials = buffer[: len(x)]
+        halves, slacks = _potentials(x, synapses, ideal, potentials)
+        bests, bars = np.empty(len(x)), np.empty(len(x), np.float32)
+        for row in range(len(x)):
+            winner, bars[row] = leader(potentials, row, slacks[row])
+            cells[row, 0] = winner if winner < len(bias) else -1  # padding leads negative cosines
+        for row in range(len(x)):
+            bests[row] = _exact(drive, bias, max(cells[row, 0], 0), x, row)
+        for row in range(len(x)):
+            if cells[row, 0] < 0:
+                bests[row] = -np.inf
+                for j in range(len(bias)):
+                    if potentials[row, j] >= bars[row]:
+                        exact = _exact(drive, bias, j, x, row)
+                        if exact - TIE * j > bests[row] - TIE * cells[row, 0]:
+                            cells[row, 0], bests[row] = j, exact
+        for row in range(len(x)):
+            times[row, 0] = latency(threshold + halves[row] - bests[row], ramp)
 
 
 @kernel(fastmath={"reassoc", "contract"}, error_model="numpy")
 def _first_few(
-    x: np.ndarray,
-    potentials: np.ndarray,
-    drive: np.ndarray,
-    bias: np.ndarray,
-    energy: float,
-    threshold: float,
-    ramp: np.ndarray,
-    cells: np.ndarray,
-    times: np.ndarray,
+    inputs: np.ndarray,
+    synapses: Synapses,
+    ideal: Ideal,
+    buffer: np.ndarray,
+    all_cells: np.ndarray,
+    all_times: np.ndarray,
 ) -> None:
     """Float32 tells which cells may be among the first, and float64 which of those are."""
-    halves, slacks = _potentials(x, potentials, bias, energy)
-    best, rivals = np.empty(cells.shape[1]), np.empty(len(bias), np.int64)
-    exact = np.empty(len(bias))
-    for row in range(len(x)):
-        own, slack, count, bar = potentials[row], slacks[row], 0, np.float32(-np.inf)
-        best[:] = -np.inf
-        for j in range(len(bias)):
-            if own[j] >= bar:
-                rivals[count], count = j, count + 1
-                bar = np.float32(_keep(best, np.float64(own[j])) - slack)
-        best[:], kept = -np.inf, 0
-        for j in rivals[:count]:
-            if own[j] >= bar:
-                rivals[kept], exact[kept] = j, _exact(drive, bias, j, x, row)
-                _keep(best, exact[kept] - TIE * j)
-                kept += 1
-        count = 0
-        for n in range(kept):
-            if exact[n] - TIE * (rivals[n] - 0.5) >= best[-1] and count < len(best):
-                cells[row, count] = rivals[n]
-                times[row, count] = latency(threshold + halves[row] - exact[n], ramp)
-                count += 1
+    drive, bias, _, threshold, ramp = ideal
+    for start in range(0, len(inputs), len(buffer)):
+        x, cells, times = inputs[start : start + len(buffer)], all_cells[start:], all_times[start:]
+        potentials = buffer[: len(x)]
+        halves, slacks = _potentials(x, synapses, ideal, potentials)
+        best, rivals = np.empty(cells.shape[1]), np.empty(len(bias), np.int64)
+        exact = np.empty(len(bias))
+        for row in range(len(x)):
+            own, slack, count, bar = potentials[row], slacks[row], 0, np.float32(-np.inf)
+            best[:] = -np.inf
+            for j in range(len(bias)):
+                if own[j] >= bar:
+                    rivals[count], count = j, count + 1
+                    bar = np.float32(_keep(best, np.float64(own[j])) - slack)
+            best[:], kept = -np.inf, 0
+            for j in rivals[:count]:
+                if own[j] >= bar:
+                    rivals[kept], exact[kept] = j, _exact(drive, bias, j, x, row)
+                    _keep(best, exact[kept] - TIE * j)
+                    kept += 1
+            count = 0
+            for n in range(kept):
+                if exact[n] - TIE * (rivals[n] - 0.5) >= best[-1] and count < len(best):
+                    cells[row, count] = rivals[n]
+                    times[row, count] = latency(threshold + halves[row] - exact[n], ramp)
+                    count += 1
 
 
 @helper()
