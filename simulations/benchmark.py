@@ -13,6 +13,7 @@ from benchmarks import (
     commands,
     constructions,
     cortex,
+    features,
     jobs,
     kernels,
     maps,
@@ -34,8 +35,9 @@ PARTS = {
     "brian2": operations.brian2_rows,
     "cortex": cortex.rows,
     "neurons": cortex.neuron_rows,
-    "cortex_training": jobs.cortex_rows,
     "senses": senses.rows,
+    "features": features.rows,
+    "limits": features.limit_rows,
     "commands": commands.rows,
     "constructions": constructions.rows,
 }

@@ -5,9 +5,11 @@ from copy import copy
 import _checkout  # noqa: F401
 import numpy as np
 from matplotlib.figure import Figure
+from sklearn.datasets import load_wine
+from sklearn.preprocessing import scale
 
 from simulations.harness import FIGURES, Bench, first, run
-from snn_ww import WeightHistory, WhatWhereSOM, plots
+from snn_ww import SpikingSOM, WeightHistory, WhatWhereSOM, plots
 from snn_ww.plasticity import learning_cycle
 
 
@@ -24,7 +26,16 @@ def main(bench: Bench) -> None:
     plots.u_matrix(model, sheets.add_subplot(1, 2, 1))
     plots.hit_map(model, data.train_images, sheets.add_subplot(1, 2, 2))
 
+    wines = load_wine()
+    table = SpikingSOM(map_shape="auto", topology="hexagonal", random_state=0).fit(
+        scale(wines.data)
+    )
+    planes = plots.component_planes(table, [0, 6, 9, 12])
+    for ax, column in zip(planes.axes[::2], [0, 6, 9, 12], strict=True):
+        ax.set_title(f"{wines.feature_names[column].replace('_', ' ')} (z-score)")
+
     figures = {
+        "component_planes": planes,
         "raster": plots.raster(recording),
         "fixation": plots.raster(recording, fixation=118),
         "competition": plots.competition(fine, "what", 118),

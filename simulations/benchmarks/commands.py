@@ -6,13 +6,14 @@ import sys
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 from benchmarks.timing import SHIPPED, least, timed, untuned
 from matplotlib import pyplot
 from PIL import Image
 
-from snn_ww import WhatWhereSOM, plots
+from snn_ww import WhatWhereSOM, load, load_dataset, plots
 from snn_ww.plasticity import learning_cycle
 
 
@@ -49,6 +50,25 @@ def rows(setup):
         for use in ("first use", "later"):
             seconds = timed(partial(command, *sample, NUMBA_CACHE_DIR=folder))[0]
             yield row(f"run, {use}", "sample", seconds)
+        digits = load_dataset("sample").test_images
+        Image.fromarray(digits[0]).save(digit := here / "digit.png")
+        for path in SHIPPED, SHIPPED.with_name("mnist-cortex.npz"):
+            yield row(
+                f"predict one, {path.name}",
+                "sample",
+                least(command, "predict", path, digit, within=6),
+            )
+            brian2 = partial(
+                command, "predict", path, digit, "--backend", "brian2", SNN_WW_CACHE=folder
+            )
+            for use in ("first use", "later"):
+                yield row(f"predict one on brian2, {path.name}, {use}", "sample", timed(brian2)[0])
+            with patch.dict(os.environ, SNN_WW_CACHE=folder):
+                model = load(path).set_params(backend="brian2")
+                seconds = [timed(model.predict, [image])[0] for image in digits[1:3]]
+            yield row(
+                f"Python: predict one on brian2, {path.name}, second call", "sample", seconds[1]
+            )
         for name, (images, labels) in untuned().items():
             np.savez(data := here / "data.npz", images=images, labels=labels)
             Image.fromarray(images[0]).save(one := here / "one.png")

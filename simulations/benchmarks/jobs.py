@@ -13,7 +13,7 @@ from measure import peak_megabytes
 
 from snn_ww import WhatWhereSOM, load, load_dataset
 
-TURNS = 3
+PEERS = "BindsNET", "Spyker"
 
 
 def job(*options):
@@ -32,63 +32,39 @@ def on_brian2(model, images):
 
 
 def rows(setup):
+    """Peers and jobs take turns, and the best time of each counts, against a changing pace."""
     dataset, rounds, jobs = load_dataset(setup.data), [], []
     train, test = dataset.train_images, dataset.test_images
     with TemporaryDirectory() as folder:
         np.save(images := f"{folder}/images.npy", train[:300])
-        for _ in range(TURNS):  # in turns, and the best of each, against a changing pace
-            rounds.append(setup.peer("bindsnet_peer.py", images))
-            jobs.append(job("--data", setup.data))
-    peer = {name: min(timings[name] for timings in rounds) / 1000 for name in rounds[0]}
+        for preset in "divergent", "cortex":
+            rounds.append({name: setup.peer(f"{name.lower()}_peer.py", images) for name in PEERS})
+            jobs += [job("--data", setup.data, "--preset", each) for each in ("paper", preset)]
+    first, divergent, second, cortex = jobs
 
-    def row(task, seconds, against, count=1, note=""):
-        theirs = peer[against] * count
-        times = {"seconds": seconds, "bindsnet_seconds": theirs, "times_faster": theirs / seconds}
-        return {"task": task, "against": against} | times | {"note": note}
+    def row(task, seconds, against, count=1, note="", peer="BindsNET"):
+        theirs = min(timings[peer][against] for timings in rounds) / 1000 * count
+        times = {"seconds": seconds, "peer_seconds": theirs, "times_faster": theirs / seconds}
+        return {"task": task, "peer": peer, "against": against} | times | {"note": note}
 
-    best = min(jobs, key=lambda metrics: metrics["seconds"])
-    note = f"{best['megabytes']:.0f} MB; slowest {max(each['seconds'] for each in jobs):.1f} s"
-    yield row("paper: the whole job", best["seconds"], "train_batch_32", len(train), note)
+    def about(metrics):
+        return f"{metrics['megabytes']:.0f} MB; {metrics['accuracy']:.2%} right"
 
-    divergent = job("--data", setup.data, "--preset", "divergent")
-    seconds, note = (
-        divergent["step_seconds"]["learn"],
-        f"{divergent['megabytes']:.0f} MB; {divergent['accuracy']:.2%} right",
-    )
-    yield row("divergent: fit", seconds, "train_batch_32", len(train), note)
+    best, whole = min(first["seconds"], second["seconds"]), ("train_batch_32", len(train))
+    yield row("paper: the whole job", best, *whole, about(first))
+    yield row("divergent: fit", divergent["step_seconds"]["learn"], *whole, about(divergent))
+    steps = cortex["step_seconds"]
+    yield row("cortex: fit", steps["learn"], *whole, about(cortex))
+    yield row("cortex: fit", steps["learn"], "learn", len(train), peer="Spyker")
+    yield row("cortex: predict", steps["test"], "encode", len(test), peer="Spyker")
 
     model = load(SHIPPED)
-    predictions, seconds = on_brian2(model, test[:1000])
-    note = f"as event on {(predictions == model.predict(test[:1000])).sum()} of 1000"
-    yield row("brian2: predict an image", seconds / 1000, "predict_batch_1", note=note)
+    predictions, seconds = on_brian2(model, test[:500])
+    note = f"as event on {(predictions == model.predict(test[:500])).sum()} of 500"
+    yield row("brian2: predict an image", seconds / 500, "predict_batch_1", note=note)
 
     poisson = WhatWhereSOM.from_preset("poisson", random_state=0).fit(train[:200])
-    seconds = timed(poisson.fit, train[:6000])[0] / (6000 * poisson.epochs)
+    seconds = timed(poisson.fit, train[:3000])[0] / (3000 * poisson.epochs)
     yield row("poisson: fit, an image and epoch", seconds, "train_batch_32")
     seconds = timed(poisson.winners, test[:2000])[0] / 2000
     yield row("poisson: predict an image", seconds, "train_batch_32")
-
-
-def cortex_rows(setup):
-    """A whole training of `cortex` and its answers, between two timings of each peer."""
-    train = load_dataset(setup.data).train_images
-    with TemporaryDirectory() as folder:
-        np.save(images := f"{folder}/images.npy", train[:300])
-
-        def peers():
-            return setup.peer("bindsnet_peer.py", images) | setup.peer("spyker_peer.py", images)
-
-        before, metrics, after = peers(), job("--data", setup.data, "--preset", "cortex"), peers()
-    steps, note = metrics["step_seconds"], f"{metrics['megabytes']:.0f} MB"
-    for task, ours, peer, key in [
-        ("learn", steps["learn"] / len(train), "BindsNET", "train_batch_32"),
-        ("learn", steps["learn"] / len(train), "Spyker", "learn"),
-        ("predict", steps["test"] / metrics["n_test"], "Spyker", "encode"),
-    ]:
-        theirs = min(before[key], after[key])
-        times = {"milliseconds": 1000 * ours, "peer_milliseconds": theirs}
-        yield (
-            {"task": task, "peer": peer}
-            | times
-            | {"times_faster": theirs / ours / 1000, "note": note}
-        )

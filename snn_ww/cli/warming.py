@@ -20,7 +20,7 @@ from snn_ww.support.parallel import thread_count
 def map_compiled_meanwhile(model: Any) -> Iterator[None]:
     """The loops reach this process through Numba's cache. If they do not, it compiles them."""
     needs_them = model.backend == "event" and model.coding == "latency"
-    is_cold = not any(Path(shortlist._work.stats.cache_path).glob("shortlist._work*.nbi"))
+    is_cold = not any(Path(str(shortlist._work.stats.cache_path)).glob("shortlist._work*.nbi"))
     if not (needs_them and is_cold and thread_count(model.n_jobs) > 1):
         yield
         return

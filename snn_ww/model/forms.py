@@ -9,7 +9,7 @@ from snn_ww.data.senses import Camera, Cochlea, Histogram, SignalForm
 from snn_ww.data.senses.form import KEPT_FOR_LEARNING
 from snn_ww.data.signals.content import NOUNS, Signals
 from snn_ww.network.columns import STEP
-from snn_ww.network.keywords import EncoderKeywords
+from snn_ww.network.encoder_keywords import EncoderKeywords
 from snn_ww.support.sensed import sense_of
 from snn_ww.support.values import expect
 

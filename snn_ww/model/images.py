@@ -12,7 +12,8 @@ from snn_ww.data.senses import Cochlea
 from snn_ww.model.forms import learn_form
 from snn_ww.model.scanning import Scanning
 from snn_ww.network import Network, layers, sensors
-from snn_ww.network.keywords import EncoderKeywords, ends_of
+from snn_ww.network.encoder_keywords import EncoderKeywords
+from snn_ww.network.keywords import ends_of
 from snn_ww.storage.learned import Learned
 from snn_ww.support.sensed import sense_of
 

@@ -10,7 +10,8 @@ import numpy as np
 from snn_ww.data import Preprocessing
 from snn_ww.data.scaler import Scaler
 from snn_ww.network import Layer, Network, layers, sensors
-from snn_ww.network.keywords import EncoderKeywords, ends_of
+from snn_ww.network.encoder_keywords import EncoderKeywords
+from snn_ww.network.keywords import ends_of
 from snn_ww.network.weights import Growth, PlaceFields
 from snn_ww.readout import Calibration, CellLabels, Links, Readout
 from snn_ww.storage.learned import Learned

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -52,9 +53,9 @@ def table_pieces(path: Path, sense: str, rows: int) -> Iterator[dict[str, np.nda
         raise ValueError(f"expected one recording or trial in a table, got a column {word!r}")
     own = UNITS["us" if sense == "events" else "s"]
     with _opened(path) as file:
-        lines = filter(_has_cells, islice(file, header.line + 1, None))
-        while first := next(lines, ""):
-            columns = _numbers(chain([first], islice(lines, rows - 1)), first, header)
+        lines = islice(file, header.line + 1, None)
+        while first := next(filter(_has_cells, lines), ""):
+            columns = _numbers([first, *islice(lines, rows - 1)], header)
             times = columns["t"]
             if header.unit is None and sense == "events":
                 hint = "fractions: head the column t_s or t_ms if it holds those"
@@ -87,12 +88,17 @@ def _header(lines: list[str]) -> Header | None:
     return None
 
 
-def _numbers(lines: Iterator[str], first: str, header: Header) -> dict[str, np.ndarray]:
+def _numbers(lines: list[str], header: Header) -> dict[str, np.ndarray]:
     options: dict[str, Any] = {"delimiter": header.delimiter, "quotechar": '"', "ndmin": 2}
-    if "p" in header.columns and re.search("true|false", first, re.IGNORECASE):
+    options |= {"usecols": list(header.columns.values()), "comments": None}
+    if not "".join(lines).encode().translate(None, b"0123456789,;|\t \n"):
+        with suppress(ValueError):  # a camera's own integers parse three times as fast
+            table = np.loadtxt(lines, np.int64, **options)
+            return dict(zip(header.columns, table.T, strict=True))
+    if "p" in header.columns and re.search("true|false", lines[0], re.IGNORECASE):
         options["converters"] = {header.columns["p"]: lambda text: _TRUTH[text.strip().lower()]}
     try:
-        table = np.loadtxt(lines, usecols=list(header.columns.values()), comments=None, **options)
+        table = np.loadtxt(filter(_has_cells, lines), **options)
     except ValueError as error:
         raise ValueError(f"expected a number in every cell below the header: {error}") from None
     expect(np.isfinite(table).all(), "finite numbers", "NaN or inf")
