@@ -27,9 +27,7 @@ def main(bench: Bench) -> None:
     plots.hit_map(model, data.train_images, sheets.add_subplot(1, 2, 2))
 
     wines = load_wine()
-    table = SpikingSOM(map_shape="auto", topology="hexagonal", random_state=0).fit(
-        scale(wines.data)
-    )
+    table = SpikingSOM(map_shape="auto", hexagonal=True, random_state=0).fit(scale(wines.data))
     planes = plots.component_planes(table, [0, 6, 9, 12])
     for ax, column in zip(planes.axes[::2], [0, 6, 9, 12], strict=True):
         ax.set_title(f"{wines.feature_names[column].replace('_', ' ')} (z-score)")

@@ -26,7 +26,7 @@ def map_errors(model: Any, X: Any) -> tuple[float, float]:
 
 
 def class_borders(cell_labels: np.ndarray) -> Counter[tuple[Any, ...]]:
-    """For each pair of classes, the number of cell sides that their regions share.
+    """For each pair of classes, the number of cell sides that their regions share on a plain sheet.
 
     >>> class_borders(np.array([[4, 9, 7], [4, 9, 9]])).most_common()
     [((4, 9), 2), ((7, 9), 2)]

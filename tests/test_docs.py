@@ -118,3 +118,9 @@ def test_the_page_on_equations_runs(run_page):
     names = run_page("docs/equations.md")
     assert names["model"].network_["map"].rule == names["stdp"]
     assert names["window"][0] < 0 < names["window"][1]
+
+
+def test_the_page_on_maps_makes_an_ordered_map_that_classifies(run_page):
+    names = run_page("docs/maps.md")
+    assert names["topographic"] < 0.15
+    assert names["model"].score(names["table"], names["classes"]) > 0.85

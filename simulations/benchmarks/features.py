@@ -103,7 +103,7 @@ def of_tables(images):
         return lambda n: SpikingSOM(random_state=0, **changes).fit(table[:n])
 
     yield "map: fit", 5000, learning(x)
-    yield "map: fit, a torus of hexagons", 5000, learning(x, topology="hexagonal", toroidal=True)
+    yield "map: fit, a torus of hexagons", 5000, learning(x, hexagonal=True, toroidal=True)
     yield "map: fit, cosine", 5000, learning(x, metric="cosine")
     yield "map: fit, missing values", 5000, learning(gaps)
     yield "map: fit, sparse, 5,000 columns", 1000, learning(thin, metric="cosine")

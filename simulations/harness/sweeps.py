@@ -46,9 +46,7 @@ def run_sweep(
 
     def main(
         bench: Bench,
-        run: Annotated[
-            bool, Option("--run", help="Observations or resume the sweep first.")
-        ] = False,
+        run: Annotated[bool, Option("--run", help="Run or resume the sweep first.")] = False,
         workers: Workers = None,
         scheduler: Scheduler = None,
         overwrite: Overwrite = False,

@@ -29,6 +29,7 @@ from snn_ww.network.spikes import BestMatches
 from snn_ww.parameters import bounds
 from snn_ww.parameters.bounds import AUTO
 from snn_ww.storage.learned import Learned
+from snn_ww.support.parallel import slices
 from snn_ww.support.sensed import sense_of
 from snn_ww.support.values import expect
 
@@ -72,8 +73,8 @@ class SpikingSOM(
 
         With `metric="cosine"` each has the length 1.
         """
-        means = self._means()
-        return np.nan_to_num(directions(means)) if self.metric == "cosine" else means
+        means, metric = self._means(), self._learned().parameters["metric"]
+        return np.nan_to_num(directions(means)) if metric == "cosine" else means
 
     @property
     def n_features_in_(self) -> int:
@@ -150,8 +151,12 @@ class SpikingSOM(
         columns = tuple(map(str, getattr(reader, "feature_names_in_", ())))
         if self.metric == "cosine":
             expect(stored(x).any(), "rows with a direction for metric='cosine'", "only zeros")
-        elif isinstance(x, np.ndarray) and np.isnan(x[0]).any():
-            for column in np.flatnonzero(np.isnan(x).all(axis=0))[:1]:
+        else:  # such a column has a gap in the first row too
+            suspects = np.flatnonzero(np.isnan(np.asarray(x[:1])))
+            for batch in slices(len(x), 256):
+                if len(suspects):
+                    suspects = suspects[np.isnan(np.asarray(x[batch])[:, suspects]).all(axis=0)]
+            for column in suspects[:1]:
                 name = repr(columns[column]) if columns else column
                 raise ValueError(f"expected a value in every column, got only NaN in column {name}")
         network = network.with_layers(replace(network["vectors"], size=x.shape[1]))

@@ -30,7 +30,7 @@ MOST_PASSES, FEWEST_STEPS, MOST_SHORT_PASSES = 3, 3000, 10
 
 
 def shape_for(sheet: KohonenMap, x: np.ndarray, count: int) -> Any:
-    """The rows and columns of a map that learns from `count` inputs, some of which are `x`.
+    """The rows and columns of a map that learns from `count` inputs, a few of which are `x`.
 
     "auto" is the rule of Vesanto's SOM Toolbox: 5 sqrt(inputs) cells, with sides in the ratio of
     the spreads along the first two principal components.
@@ -39,8 +39,7 @@ def shape_for(sheet: KohonenMap, x: np.ndarray, count: int) -> Any:
         return sheet.sides
     cells, ratio = cell_count(sheet, count), 1.0
     if sheet.shape == AUTO:
-        some = x[:: len(x) // 500 + 1]
-        spreads = np.append(np.linalg.svdvals(some - some.mean(axis=0)), 0) + 1e-9
+        spreads = np.append(np.linalg.svdvals(x - x.mean(axis=0)), 0) + 1e-9
         ratio = min(spreads[0] / spreads[1], LONGEST_RATIO)
     rows = max(round(sqrt(cells / ratio)), 2)
     return rows + rows % 2 * sheet.needs_even_rows, max(cells // rows, 2)
@@ -73,10 +72,10 @@ def rate(sheet: KohonenMap, progress: float, steps: int) -> float:
     return anneal((0.4, last) if sheet.rate == AUTO else sheet.rate, progress)
 
 
-def width(sheet: KohonenMap, progress: float, early: bool) -> float:
-    """Of the neighbourhood. If it is "auto" and falls `early`, most steps are near its end."""
+def width(sheet: KohonenMap, progress: float) -> float:
+    """Of the neighbourhood. If it is "auto", most steps are near its end."""
     shape = sheet.population.shape
     if sheet.sigma != AUTO:
         return anneal(sheet.sigma or (max(shape) / 3, 0.01), progress)
     last = 0.14 + 0.03 * sqrt(prod(shape))
-    return anneal((max(max(shape) / 5, 1), last), 1 - (1 - progress) ** 3 if early else progress)
+    return anneal((max(max(shape) / 5, 1), last), 1 - (1 - progress) ** 3)

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from scipy import sparse
 from tqdm.auto import tqdm
 
 from snn_ww.learning import coarse, growth, schedule
@@ -33,6 +34,9 @@ SCHEDULE_STEPS = 10
 
 OPEN_STREAM, FIRST_INPUTS = 60_000, 100
 """A stream of unknown length anneals over so many inputs, and slows down after the first ones."""
+
+EXAMPLES = 2000
+"""The inputs that tell a new map its shape, and what the gaps in its first weights hold."""
 
 Shard = Callable[[], np.ndarray]
 
@@ -76,7 +80,7 @@ def stream(
 ) -> tuple[KohonenMap, Links | None, np.ndarray]:
     """Learn from one mini-batch. Returns the map, its links, and the parent of each new cell."""
     run, x, parents = lesson.run, _heard(sheet, network, joined(sources)), np.empty(0, int)
-    if not sheet.trained:
+    if not sheet.trained and (len(x) or network[sheet.inputs[0]].can_be_silent):
         check_size(sheet, network)
         sheet = seeded(sheet, run.seed, x, stream_length(sheet))
     if not len(x):
@@ -139,8 +143,16 @@ def _heard(sheet: KohonenMap, network: Network, x: np.ndarray) -> np.ndarray:
 
 
 def _completed(run: Run, sheet: KohonenMap, x: np.ndarray) -> np.ndarray:
-    """The rows with each missing value taken from the cell that wins by their other values."""
-    return gaps.filled(x, sheet.weights, _matches(run, sheet, x, None).cells[:, 0])
+    """The rows with each gap filled by the mean of that value in the others that its winner wins.
+
+    The winner's own weight stands in only where none of them has it, as it would confirm itself.
+    """
+    winners, given = _matches(run, sheet, x, None).cells[:, 0], np.isfinite(x)
+    wins = sparse.eye_array(len(sheet.weights), dtype=np.float32, format="csc")[:, winners]
+    sums, counts = wins @ np.where(given, x, 0), wins @ given.astype(np.float32)
+    return gaps.filled(
+        x, np.where(counts > 0, sums / np.maximum(counts, 1), sheet.weights), winners
+    )
 
 
 @contextmanager
@@ -170,15 +182,14 @@ def seeded(sheet: KohonenMap, seed: int, x: np.ndarray, count: int) -> KohonenMa
     """A map for `count` inputs that has not learned yet. Each cell starts as one of `x`."""
     if not len(x):
         raise ValueError("expected images that make the what layer fire, got only silent ones")
-    some = x[:: len(x) // 500 + 1]
-    usual = np.nansum(some, axis=0) / np.maximum(np.isfinite(some).sum(axis=0), 1)
+    some = generator(seed, "examples").choice(len(x), min(len(x), EXAMPLES), replace=False)
 
     def whole(rows: np.ndarray) -> np.ndarray:
-        return np.where(np.isnan(rows), usual, rows) if gaps.incomplete(rows).any() else rows
+        return gaps.borrowed(rows, x[some]) if gaps.incomplete(rows).any() else rows
 
     if sheet.growth:
         return growth.first_cell(sheet, whole(x[:1]))
-    shape = schedule.shape_for(sheet, whole(some), count)
+    shape = schedule.shape_for(sheet, whole(x[some[:500]]) if sheet.shape == AUTO else x, count)
     chosen = generator(seed, "sheet").choice(len(x), prod(shape), replace=len(x) < prod(shape))
     shape = None if sheet.shape is None and shape[0] == shape[1] else shape
     return replace(sheet, shape=shape, weights=whole(x[chosen]).astype(float))
@@ -209,7 +220,7 @@ def _teach(
     """One round. In the last one of a `whole_set`, and in a stream, the map itself learns."""
     rate, sigma = (
         schedule.rate(sheet, progress, bar.total),
-        schedule.width(sheet, progress, whole_set),
+        schedule.width(sheet, progress),
     )
     cells = replace(sheet.population, cut=schedule.CUT if sheet.sigma == AUTO else None)
     may_shrink = whole_set and sheet.sigma == AUTO and progress < 1

@@ -117,7 +117,7 @@ class KohonenMap(Competing):
     seen : the inputs of a stream so far.
     growth_state : in a map that grows, each cell's `wins` in all, its recent wins as `load`, and
         the usual distance of the inputs that it wins as `radius`. Training sets it.
-    topology : "rectangular", or "hexagonal" with every other row shifted by half a cell.
+    hexagonal : whether every other row is shifted by half a cell, which gives six neighbours.
     toroidal : whether opposite edges meet.
     """
 
@@ -129,7 +129,7 @@ class KohonenMap(Competing):
     growth: bounds.MapCells | None = None
     seen: Count = 0
     growth_state: Growth | None = None
-    topology: bounds.Topology = field(default="rectangular", kw_only=True)
+    hexagonal: Flag = field(default=False, kw_only=True)
     toroidal: Flag = field(default=False, kw_only=True)
 
     per_image = True
@@ -138,7 +138,7 @@ class KohonenMap(Competing):
         super().__post_init__()
         if self.growth:
             expect(self.sides, "the most rows and columns to grow to", self.shape or "no shape")
-            is_plain = self.topology == "rectangular" and not self.toroidal
+            is_plain = not (self.hexagonal or self.toroidal)
             expect(is_plain, "a plain sheet for a map that grows, and has no neighbours", "another")
         if self.sides and self.needs_even_rows:
             expected = "an even number of rows, so that the hexagons of a torus fit together"
@@ -151,12 +151,12 @@ class KohonenMap(Competing):
 
     @property
     def needs_even_rows(self) -> bool:
-        return self.topology == "hexagonal" and bool(self.toroidal)
+        return bool(self.hexagonal and self.toroidal)
 
     @cached_property
     def population(self) -> Population:
         columns = self.sides[1] if self.sides else isqrt(len(self.weights))
-        shape, hexagonal = (-(-len(self.weights) // columns), columns), self.topology == "hexagonal"
+        shape, hexagonal = (-(-len(self.weights) // columns), columns), bool(self.hexagonal)
         return Population(self.name, self.weights, shape, None, hexagonal, bool(self.toroidal))
 
     def width(self, inputs: int) -> int:

@@ -11,8 +11,12 @@ from dataclasses import replace
 import numpy as np
 
 from snn_ww.network.activity import Backend
-from snn_ww.network.spikes import BestMatches
+from snn_ww.network.spikes import BestMatches, closest
 from snn_ww.network.weights import Population, derived
+from snn_ww.support.parallel import slices
+
+DISTANCES, DONORS = 500_000, 100
+"""The distances that are held at once, and the similar rows that are asked for a value."""
 
 
 def incomplete(x: np.ndarray) -> np.ndarray:
@@ -27,9 +31,11 @@ def nearest(backend: Backend, population: Population, x: np.ndarray, count: int)
     cells, near = np.empty((len(x), count), int), np.empty((len(x), count))
     if not gaps.all():
         cells[~gaps], near[~gaps] = backend.nearest(population, x[~gaps], count)
-    cells[gaps], near[gaps] = backend.nearest(*_with_partners(population, x[gaps]), count)
-    near[gaps] = _per_value(population, x[gaps], near[gaps])
-    return BestMatches(np.where(np.isfinite(near), cells, -1), near)
+    for batch in slices(gaps.sum(), DISTANCES // len(population) + 1):
+        # All cells race, because what is left of a distance may be less than a tie's handicap.
+        rows = np.flatnonzero(gaps)[batch]
+        cells[rows], near[rows] = closest(distances(backend, population, x[rows]), count)
+    return BestMatches(cells, near)
 
 
 def distances(backend: Backend, population: Population, x: np.ndarray) -> np.ndarray:
@@ -40,6 +46,23 @@ def distances(backend: Backend, population: Population, x: np.ndarray) -> np.nda
 def filled(x: np.ndarray, weights: np.ndarray, winners: np.ndarray) -> np.ndarray:
     """The rows with their winners' weights in the gaps. One without a winner stays as it is."""
     return np.where(np.isnan(x) & (winners[:, None] >= 0), weights[winners].astype(x.dtype), x)
+
+
+def borrowed(x: np.ndarray, donors: np.ndarray) -> np.ndarray:
+    """The rows with each gap filled from the most similar donor that has the value.
+
+    Cells start from such rows. One that started from the column's mean would fill the gaps of all
+    that it wins with that mean, and so keep it.
+    """
+    from sklearn.metrics.pairwise import nan_euclidean_distances
+
+    order = np.nan_to_num(nan_euclidean_distances(x, donors), nan=np.inf).argsort(axis=1)
+    for donor in order.T[:DONORS]:
+        if not (missing := np.isnan(x)).any():
+            return x
+        x = np.where(missing, donors[donor], x)
+    means = np.nansum(donors, axis=0) / np.maximum(np.isfinite(donors).sum(axis=0), 1)
+    return np.where(np.isnan(x), means, x)
 
 
 def _with_partners(population: Population, x: np.ndarray) -> tuple[Population, np.ndarray]:

@@ -118,7 +118,7 @@ class MapKeywords(Keywords):
     """The Kohonen map and its read-out. A pair of rates or widths is (first, last)."""
 
     map_shape: bounds.MapShape | bounds.Auto | None = layers.KohonenMap.shape
-    topology: bounds.Topology = "rectangular"
+    hexagonal: Flag = False
     toroidal: Flag = False
     epochs: bounds.Epochs | bounds.Auto = layers.KohonenMap.epochs
     map_rate: bounds.Rates | bounds.Auto = layers.KohonenMap.rate
@@ -130,7 +130,7 @@ class MapKeywords(Keywords):
     false_alarm: Annotated[float, Field(ge=1e-4, le=0.99)] | None = None
 
     def unused(self) -> dict[str, str]:
-        idle = *SCHEDULES[layers.KohonenMap].values(), "topology", "toroidal"
+        idle = *SCHEDULES[layers.KohonenMap].values(), "hexagonal", "toroidal"
         return dict.fromkeys(idle if self.growth else (), "with growth") | super().unused()
 
     def _layers(self) -> list[Layer]:
@@ -146,7 +146,7 @@ class MapKeywords(Keywords):
                 "epochs, map_rate and map_sigma must be numbers in a retinotopic network, whose "
                 "map learns a mini-batch at a time, got 'auto'"
             )
-        form: Any = {"topology": self.topology, "toroidal": self.toroidal}
+        form: Any = {"hexagonal": self.hexagonal, "toroidal": self.toroidal}
         return [*before, kind("map", ends_of(before), *sheet, **form)]
 
 

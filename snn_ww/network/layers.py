@@ -176,7 +176,7 @@ class SlowFeatures(Linear):
     eye_movement: bounds.EyeMovement = 0.1
     neighbours: bounds.Neighbours = 8
     _: KW_ONLY
-    views: bounds.Views = 30_000
+    views: bounds.Views = 8000
     noise: bounds.SlowNoise = 0.5
     zoom: bounds.Zoom = 0.0
     mirror: Flag = False

@@ -60,7 +60,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "map_sigma": (3.0, 0.1),
         "labelling": "paper",
     },
-    "divergent": _DIVERGENT | {"views": 8000},
+    "divergent": _DIVERGENT,
     "divergent-fashion": _DIVERGENT
     | {
         "window": (3, 5),
@@ -70,6 +70,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "whitening": 1.5,
         "object_frame": False,
         "eye_movement": 0.03,
+        "views": 30_000,
     },
     "colour": _DIVERGENT
     | {

@@ -25,7 +25,7 @@ PRIOR_LABELS = 10
 EXAMPLES = 1000
 """The labelled inputs that a map keeps while it anneals, in equal parts for the classes."""
 
-ALL_SILENT = "expected labelled images that make the map fire, got only silent ones"
+ALL_SILENT = "expected labelled inputs that make the map fire, got only silent ones"
 
 
 class CellLabels(Value):

@@ -37,10 +37,10 @@ ADDED_IN_4 = {
     "recolour",
     "passes",
     "histogram",
-    "topology",
+    "hexagonal",
     "toroidal",
 }
-"""The fields that a file of version 3 lacks. Their defaults are what such a model did."""
+"""The fields that a file of version 3 lacks. With their defaults it answers as it did."""
 
 
 def from_version_2(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Learned:

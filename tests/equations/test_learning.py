@@ -8,7 +8,7 @@ import pytest
 from circuits import SPIKING, assert_fires_as_recorded, assert_same_recordings, changed
 
 from snn_ww import Neuron, Rule, WhatWhereSOM, load
-from snn_ww.estimators import training
+from snn_ww.model import training
 from snn_ww.network import neurons, preset, rules
 from snn_ww.sweep import open_sweep, read_sweep
 from snn_ww.topology import map_errors

@@ -24,9 +24,9 @@ from snn_ww.topology import map_errors
 
 PIXELS, DIGITS = shuffle(*load_digits(return_X_y=True), random_state=0)
 SHEETS = [
-    {"topology": "hexagonal"},
+    {"hexagonal": True},
     {"toroidal": True},
-    {"topology": "hexagonal", "toroidal": True},
+    {"hexagonal": True, "toroidal": True},
 ]
 lattices = st.builds(
     Lattice,
@@ -109,7 +109,7 @@ def test_event_learns_every_sheet_as_rate_does(form, shape, sigma):
     schedule = {"map_shape": shape, "map_sigma": sigma, "epochs": 1} | form
     event, rate = (som(backend=name, **schedule).fit(PIXELS[:400]) for name in ("event", "rate"))
     np.testing.assert_allclose(event.weights_, rate.weights_, atol=1e-3)
-    plain = som(**schedule | {"topology": "rectangular", "toroidal": False}).fit(PIXELS[:400])
+    plain = som(**schedule | {"hexagonal": False, "toroidal": False}).fit(PIXELS[:400])
     assert np.abs(plain.weights_ - event.weights_).max() > 1
 
 
@@ -172,7 +172,7 @@ def test_a_retinotopic_map_learns_on_a_torus_of_hexagons(sample):
         (SHEETS[2] | {"map_shape": (5, 6)}, "even number of rows"),
         ({"growth": 10, "toroidal": True}, "toroidal has no effect with growth"),
         ({"growth": 10, "map_shape": "auto"}, "most rows and columns to grow to, got 'auto'"),
-        ({"topology": "triangular"}, "topology must be 'rectangular' or 'hexagonal'"),
+        ({"hexagonal": "yes"}, "hexagonal must be"),
         ({"metric": "manhattan"}, "metric must be 'euclidean' or 'cosine'"),
     ],
 )
@@ -342,3 +342,41 @@ def test_component_planes_show_the_weights_under_the_tables_headings():
     assert "12 of 64" in plots.component_planes(som().fit(PIXELS[:99])).get_suptitle()
     with pytest.raises(ValueError, match="a heading of the table that the map learned from"):
         plots.component_planes(model, "price")
+
+
+@pytest.mark.parametrize("share", [0.5, 0.8])
+@pytest.mark.parametrize("learn", ["fit", "partial_fit"])
+def test_a_column_that_is_mostly_missing_is_filled_from_its_own_cluster(share, learn):
+    x = np.tile([[0.0] * 3, [10.0] * 3], (1000, 1)) + np.random.default_rng(0).normal(
+        0, 0.1, (2000, 3)
+    )
+    gappy = np.column_stack([x[:, :2], with_gaps(x[:, 2], share)])
+    filled = getattr(som(map_shape=(20, 20)), learn)(gappy).impute(gappy)
+    assert np.abs(filled - x)[np.isnan(gappy)].mean() < 0.3
+
+
+def test_narrow_columns_decide_when_the_widest_is_missing():
+    x = np.random.default_rng(0).random((200, 4)) * (1e4, 1, 1, 1)
+    model, x[:, 0] = som(map_shape=(4, 4)).fit(x), np.nan
+    expected = nan_euclidean_distances(x, model.weights_).argmin(axis=1)
+    np.testing.assert_array_equal(model.winners(x), expected)
+    with pytest.raises(ValueError, match="only NaN in column 0"):
+        som().fit(sparse.csr_array(x))
+
+
+@pytest.mark.parametrize(("metric", "nothing"), [("cosine", 0), ("euclidean", np.nan)])
+def test_a_stream_may_start_with_silent_rows(metric, nothing):
+    x = np.vstack([np.full((120, 64), nothing), PIXELS[:200]])
+    silent = som(metric=metric).partial_fit(x).winners(x) < 0
+    assert silent[:120].all() and not silent[120:].any()
+
+
+def test_a_stream_ends_ordered():
+    assert map_errors(som(map_shape=(15, 15)).partial_fit(PIXELS), PIXELS)[1] < 0.12
+
+
+def test_a_trained_map_keeps_its_metric_and_its_room_to_grow():
+    model = som().fit(PIXELS[:100])
+    np.testing.assert_array_equal(copy(model).set_params(metric="cosine").weights_, model.weights_)
+    with pytest.raises(ValueError, match="call fit to start afresh"):
+        som(growth=8).fit(PIXELS[:100]).set_params(map_shape="auto").partial_fit(PIXELS[:100])

@@ -50,6 +50,7 @@ def calls(sample, pytestconfig):
     return {
         "animate_map": (plots.animate_map, model, history, images),
         "competition": (plots.competition, recording, "what", 120),
+        "component_planes": (plots.component_planes, model, [0, 1]),
         "confusion_matrix": (plots.confusion_matrix, labels, np.sort(labels)),
         "contact_sheet": (
             plots.contact_sheet,
