@@ -24,10 +24,7 @@ for command in (run, train, label, calibrate, predict, raster, compare, export, 
 
 
 def main() -> None:
-    # The imports make a million objects that last. Searching them for garbage, on the way in
-    # and once more on the way out, would take a third of a short command's time.
-    gc.set_threshold(200_000)
     try:
         app(prog_name="snn-ww")
     finally:
-        gc.freeze()
+        gc.freeze()  # a last search for garbage among the imports would take a fifth of a second
