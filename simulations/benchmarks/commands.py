@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from compileall import compile_dir
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,6 +45,7 @@ def rows(setup):
     def row(task, images, seconds):
         return {"task": task, "images": images, "seconds": seconds}
 
+    compile_dir(SHIPPED.parents[1] / "snn_ww", quiet=1)  # as an install does
     with TemporaryDirectory() as folder:
         here, sample = Path(folder), ("run", "--out", Path(folder, "run"), "--overwrite")
         yield row("--help", "", least(command, "--help"))

@@ -62,7 +62,7 @@ def of_images(images, labels):
     yield "cortex: decode", 1000, lambda n: cortex.decode(np.ones((n, len(cortex.map_)), int))
     moments = np.arange(1, 11) / 100
     yield "cortex: predict_over_time", 100, lambda n: cortex.predict_over_time(images[:n], moments)
-    yield "physiology: psth", 20, lambda n: physiology.psth(cortex, images[:n] / 255)
+    yield "physiology: psth", 5, lambda n: physiology.psth(cortex, images[:n] / 255)
     noise = physiology.noise((28, 28), 2000)
     yield (
         "physiology: receptive_fields",
