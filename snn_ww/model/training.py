@@ -159,9 +159,9 @@ class TrainedMap(MapClassifier):
     def _fixed(self) -> dict[str, Any]:
         """A map that grows may get more rows, and another `growth`."""
         fixed = super()._fixed()
-        if fixed["growth"] and self.growth and plain(self.map_shape) not in (None, "auto"):
+        if fixed["growth"] and self.growth and isinstance(shape := plain(self.map_shape), tuple):
             rows, columns = self.map_.shape
-            fixed |= {"growth": self.growth, "map_shape": (max(rows, self.map_shape[0]), columns)}
+            fixed |= {"growth": self.growth, "map_shape": (max(rows, shape[0]), columns)}
         return fixed
 
     def _fingerprint(self, inputs: Any) -> str:
