@@ -7,12 +7,13 @@ from simulations.experiments.perturbations import robustness
 from simulations.harness import FIGURES, MODEL, Bench, run
 
 LEVELS = {
-    "jitter": [0, 1e-4, 3e-4, 1e-3, 2e-3, 4e-3],
-    "inhibition_delay": [0, 2e-4, 5e-4, 1e-3, 2e-3, 4e-3],
-    "leak": [0, 2, 5, 10, 20, 30],
-    "spike_loss": [0, 0.02, 0.05, 0.1, 0.2, 0.4],
+    "jitter": [0, 3e-4, 1e-3, 2e-3, 3e-3, 4e-3],
+    "inhibition_delay": [0, 5e-4, 1e-3, 1.5e-3, 2e-3, 4e-3],
+    "leak": [0, 10, 20, 30, 35, 40, 50],
+    "spike_loss": [0, 0.05, 0.1, 0.2, 0.4, 0.6],
     "dead_cells": [0, 0.1, 0.2, 0.4, 0.6, 0.8],
-    "weight_bits": [8, 5, 4, 3, 2, 1],
+    "weight_bits": [8, 4, 3, 2, 1],
+    "together": [0, 0.3, 0.5, 0.8, 1, 1.5, 2],
 }
 
 

@@ -4,14 +4,13 @@
 """
 
 from pathlib import Path
-from resource import RUSAGE_SELF, getrusage
 from time import perf_counter
 
 import _checkout  # noqa: F401
 
 from simulations.experiments.colour import TINY, LinearReadouts, map_scores
 from simulations.harness import FIGURES, Bench, first, run
-from simulations.harness.series import Points, pooled
+from simulations.harness.series import Points, tabulate
 from snn_ww.evaluation import labels_of
 
 
@@ -20,24 +19,21 @@ def main(bench: Bench, keep: Path | None = None) -> None:
     train_labels, test_labels = labels_of(data)
     budgets = bench.size({600: 10, 4000: 3, None: 1}, {100: 2, None: 1})
 
-    def measure(seed: int) -> Points:
+    def measure(bench: Bench, seed: int) -> Points:
         start = perf_counter()
         model = bench.new_model("colour", seed, **bench.size({}, TINY)).fit(data.train_images)
-        seconds, megabytes = perf_counter() - start, getrusage(RUSAGE_SELF).ru_maxrss / 1024
-        print(f"seed {seed}: learned in {seconds:.0f} s; {megabytes:.0f} MB so far", flush=True)
+        yield "cost", "learning", "computing seconds", perf_counter() - start
         if keep:
             model.save(keep / f"colour-{seed}.npz")
         linear = LinearReadouts(model, data.train_images, train_labels)
         scores, tested = linear.scores(data.test_images[tests], test_labels[tests])
-        points = [("linear", name, "all labels", 100 * score) for name, score in scores.items()]
+        for name, score in scores.items():
+            yield "linear", name, "all labels", 100 * score
         train, test = (linear.matches, train_labels), (tested, test_labels[tests])
-        points += [("map", *point) for point in map_scores(model, train, test, budgets)]
-        return iter(points)
+        for point in map_scores(model, train, test, budgets):
+            yield "map", *point
 
-    points: list = []
-    for seed in range(bench.seeds):  # each takes long, so the table is written after every one
-        points += measure(seed)
-        bench.write_table(pooled(points)[0])
+    tabulate(bench, measure)
 
 
 if __name__ == "__main__":

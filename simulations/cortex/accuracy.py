@@ -12,7 +12,7 @@ import _checkout  # noqa: F401
 
 from simulations.experiments.cortex import ALL_NOISE, costs, trained
 from simulations.harness import FIGURES, Bench, first, run
-from simulations.harness.series import Points, pooled
+from simulations.harness.series import Points, tabulate
 from snn_ww.evaluation import label_draws
 from snn_ww.readout import Readout
 
@@ -24,7 +24,7 @@ def main(
 ) -> None:
     data, draws = first(bench.dataset, bench.size(None, 600)), bench.size(10, 1)
 
-    def measure(seed: int) -> Points:
+    def measure(bench: Bench, seed: int) -> Points:
         model = trained(bench, preset, seed, data.train_images, keep)
         runs = {name: copy(model).set_params(**changes) for name, changes in CONDITIONS.items()}
         runs["100 ms, without spreading"] = unlinked = copy(model)
@@ -36,8 +36,7 @@ def main(
         for name, cost in costs(model, data.test_images[: bench.size(1000, 20)]).items():
             yield preset, "100 ms", name, cost
 
-    rows, _ = pooled(point for seed in range(bench.seeds) for point in measure(seed))
-    replace(bench, name=f"accuracy-{preset}").write_table(rows)
+    tabulate(replace(bench, name=f"accuracy-{preset}"), measure)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ def measure(bench, seed):
     yield from neighbours.effort(
         train.codes, queries.codes, bench.size([250, 500, 1000, 2000, 4000], [40, 160]), seed
     )
+    yield from neighbours.without_structure(train.codes, queries.codes, bench.size(2000, 40), seed)
     yield from neighbours.pixel_recall(train, queries, seed)
     yield from neighbours.clusters(test, seed)
     yield from neighbours.escapes(train, test, bench.size([0, 100, 500, 1000, 2000], [0, 20]), seed)

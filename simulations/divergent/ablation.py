@@ -1,12 +1,11 @@
 """What each part of `divergent` is worth, on the validation images."""
 
-from collections import defaultdict
-
 import _checkout  # noqa: F401
 
-from simulations.experiments.labels import label_budgets
-from simulations.harness import Bench, first, mean_and_spread, run
-from snn_ww.evaluation import label_draws, validation_split
+from simulations.experiments.labels import draw_each_class, label_budgets
+from simulations.harness import FIGURES, Bench, first, run
+from simulations.harness.series import Points, tabulate
+from snn_ww.evaluation import label_draws, labels_of, validation_split
 from snn_ww.readout import Readout
 
 WITHOUT = {
@@ -24,18 +23,31 @@ WITHOUT = {
 
 def main(bench: Bench, images: int = 2500) -> None:
     data, draws = first(validation_split(bench.dataset), bench.size(images, 600)), bench.size(10, 2)
-    for part in bench.size(WITHOUT, ["nothing", "the large windows"]):
-        scores = defaultdict(list)
-        for seed in range(bench.seeds):
+    known, truth = labels_of(data)
+
+    def measure(bench: Bench, seed: int) -> Points:
+        for part in bench.size(WITHOUT, ["nothing", "the large windows"]):
             model = bench.new_model("divergent", seed, **WITHOUT[part]).fit(data.train_images)
-            for budget, accuracies in label_budgets(model, data, draws).items():
-                scores[budget] += accuracies
+            for budget, accuracy in label_budgets(model, data, draws):
+                yield "without", part, budget, accuracy
             if part == "nothing":
                 model.readout_ = Readout()
-                scores["600 random, not spread"].extend(label_draws(model, data, draws))
-        cells = (f"{budget}: {mean_and_spread(own):.2%}" for budget, own in scores.items())
-        print(f"without {part}:", "; ".join(cells), flush=True)
+                for budget, count, own in ("600 random", 600, draws), ("all", len(known), 1):
+                    for accuracy in label_draws(model, data, own, min(count, len(known))):
+                        yield "without", "spreading", budget, 100 * accuracy
+                winners = model.answers(data.test_images).votes
+                for draw in range(1000 * seed, 1000 * seed + draws):
+                    rows = draw_each_class(known, 1, draw)
+                    named = model.label(data.train_images[rows], known[rows]).readout_.cell_labels()
+                    yield (
+                        "without",
+                        "spreading",
+                        "1 a class",
+                        100 * (named.predict(winners) == truth).mean(),
+                    )
+
+    tabulate(bench, measure)
 
 
 if __name__ == "__main__":
-    run(__file__, main, data="mnist", seeds=1)
+    run(__file__, main, data="mnist", seeds=2, out=FIGURES / "divergent")

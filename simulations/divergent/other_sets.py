@@ -5,7 +5,8 @@ import numpy as np
 from sklearn.datasets import load_digits
 
 from simulations.experiments.pictures import letters, patches
-from simulations.harness import Bench, mean_and_spread, run
+from simulations.harness import FIGURES, Bench, run
+from simulations.harness.series import Points, tabulate
 from snn_ww import load_dataset
 from snn_ww.evaluation import label_draws
 
@@ -19,13 +20,17 @@ def main(bench: Bench, fashion: str = "fashion-mnist", labels: int = 200) -> Non
         "clothes": (clothes.train_images[:3000], clothes.train_labels[:3000]),
     }
     most, draws = bench.size((None, 10), (300, 2))
-    for name, (images, classes) in sets.items():
-        data = load_dataset(images[:most], classes[:most])
-        for preset in ("paper", "divergent"):
-            models = (bench.new_model(preset, seed) for seed in range(bench.seeds))
-            scores = [label_draws(m.fit(data.train_images), data, draws, labels) for m in models]
-            print(f"{name}, {preset}: {mean_and_spread(scores):.1%}", flush=True)
+
+    def measure(bench: Bench, seed: int) -> Points:
+        for name, (images, classes) in sets.items():
+            data = load_dataset(images[:most], classes[:most])
+            for preset in ("paper", "divergent"):
+                model = bench.new_model(preset, seed).fit(data.train_images)
+                for accuracy in label_draws(model, data, draws, labels):
+                    yield name, preset, f"{labels} labels", 100 * accuracy
+
+    tabulate(bench, measure)
 
 
 if __name__ == "__main__":
-    run(__file__, main, seeds=2)
+    run(__file__, main, seeds=2, out=FIGURES / "divergent")

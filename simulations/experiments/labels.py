@@ -1,5 +1,7 @@
 """Accuracy from few labels to all, chosen in several ways."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from snn_ww.data import Dataset, is_labelled
@@ -15,8 +17,10 @@ from snn_ww.support.seeds import generator
 SUGGESTED = 30
 
 
-def label_budgets(model: WhatWhereSOM, data: Dataset, draws: int = 10) -> dict[str, list[float]]:
-    """Test accuracy with spreading: from 600 random labels, one a class, suggested ones, and all.
+def label_budgets(
+    model: WhatWhereSOM, data: Dataset, draws: int = 10
+) -> Iterator[tuple[str, float]]:
+    """Test accuracy in %, with spreading: from 600 random labels, one a class, suggested, and all.
 
     This is what `label`, `suggest` and `score` give, but shows each image to the map only once.
     """
@@ -39,7 +43,7 @@ def label_budgets(model: WhatWhereSOM, data: Dataset, draws: int = 10) -> dict[s
         cell_labels = CellLabels.spread(sheet, links, votes[rows], train_labels[rows], None)
         return accuracy(cell_labels.predict(votes_of(tested, len(sheet))), test_labels)
 
-    return {budget: list(map(score, rows)) for budget, rows in choices.items()}
+    return ((budget, 100 * score(rows)) for budget, own in choices.items() for rows in own)
 
 
 def draw_each_class(labels: np.ndarray, count: int, seed: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Accuracy and spikes of a circuit that is disturbed in one way at a time."""
+"""Accuracy and spikes of a circuit that is disturbed in one way, or in three together."""
 
 from copy import copy
 from typing import Any
@@ -12,11 +12,14 @@ from snn_ww.evaluation import labels_of
 from snn_ww.job import LABELS, draw_labels
 from snn_ww.readout.labels import accuracy
 
+TOGETHER = {"jitter": 1e-3, "inhibition_delay": 1e-3, "leak": 10}
+"""Levels that each cost the paper's model under a point. A level of "together" multiplies them."""
+
 
 def robustness(
     model: WhatWhereSOM, data: Dataset, levels: dict[str, list[Any]], images: int, seeds: int
 ) -> list[dict[str, Any]]:
-    """Accuracy and spikes per image at each level of each perturbation, applied one at a time.
+    """Accuracy and spikes per image at each level of each perturbation, or of "together".
 
     Each seed draws its own noise, dead cells and labels. `accuracy` is with the labels that the
     intact circuit gave the map; `relabelled`, with the same examples shown to the perturbed one.
@@ -32,7 +35,9 @@ def robustness(
         intact = copy(model).set_params(random_state=seed).label(*examples, keep=False)
         for name, values in levels.items():
             for value in values:
-                perturbed = copy(intact).set_params(**{name: value})
+                together = {each: value * level for each, level in TOGETHER.items()}
+                changes = together if name == "together" else {name: value}
+                perturbed = copy(intact).set_params(**changes)
                 votes, recording = perturbed.answers(shown).votes, perturbed.record(shown[:20])
                 results.append(
                     {

@@ -64,10 +64,11 @@ class Bench:
         """An untrained model, which is a small one in a quick run."""
         return WhatWhereSOM.from_preset(preset, random_state=seed, **changes | self.size({}, SMALL))
 
-    def write_table(self, rows: list[dict[str, Any]]) -> None:
-        """Write the rows as CSV, and print them."""
+    def write_table(self, rows: list[dict[str, Any]], show: bool = True) -> None:
+        """Write the rows as CSV, and with `show` print them."""
         write_csv(path := self.out / f"{self.name}.csv", list(rows[0]), rows, overwrite=True)
-        print(path.read_text("utf-8"), end="")
+        if show:
+            print(path.read_text("utf-8"), end="")
 
     def write_json(self, content: Any) -> None:
         write_json(self.out / f"{self.name}.json", content, overwrite=True)

@@ -1,7 +1,7 @@
 """Experiments that test predictions: every seed's measures, and a verdict on each claim."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,12 +29,17 @@ def over_seeds(measure: Callable[[int], Observations], seeds: int) -> tuple[Meas
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """The prediction that a measure, with one value a seed, lies above `low` and below `high`."""
+    """The prediction that a measure, with one value a seed, lies above `low` and below `high`.
+
+    `control` is the same measure without the supposed cause, such as in a network that has not
+    learned. If the prediction is true there too, it holds only by construction.
+    """
 
     text: str
     values: np.ndarray
     low: float = -np.inf
     high: float = np.inf
+    control: np.ndarray | None = None
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -46,16 +51,34 @@ class Claim:
     def outcome(self) -> str:
         """It holds if the whole interval lies as predicted, and fails if none of it does."""
         least, most = self.interval
-        if self.low < least and most < self.high:
+        if not (self.low < least and most < self.high):
+            return "fails" if most <= self.low or least >= self.high else "undecided"
+        if self.control is None:
             return "holds"
-        return "fails" if most <= self.low or least >= self.high else "undecided"
+        if replace(self, values=self.control, control=None).outcome == "holds":
+            return "by construction"
+        # A control that is merely noisy proves nothing, so the measure must also beat it.
+        lead = (self.values - self.control) * (-1 if self.low == -np.inf else 1)
+        return "holds" if Claim("", lead, low=0).outcome == "holds" else "undecided"
 
     def __str__(self) -> str:
         least, most = self.interval
+        control = "" if self.control is None else f", control {mean_and_spread(self.control):.4g}"
         return (
             f"{self.outcome}: {self.text}: {mean_and_spread(self.values):.4g}, "
-            f"interval {least:.4g} to {most:.4g}, predicted {self.low:g} to {self.high:g}"
+            f"interval {least:.4g} to {most:.4g}, predicted {self.low:g} to {self.high:g}{control}"
         )
+
+
+def with_untrained(trained: Observations, untrained: Observations) -> Observations:
+    """The measures of a model, and under names that start with "untrained " its control's."""
+    return trained | {f"untrained {n}": own for n, own in untrained.items() if n != "example"}
+
+
+def against_untrained(claims: Callable[[Measures], list[Claim]], m: Measures) -> list[Claim]:
+    """The claims about the measures of `with_untrained`, each with its control."""
+    controls = claims({name: m.get(f"untrained {name}", own) for name, own in m.items()})
+    return [replace(a, control=b.values) for a, b in zip(claims(m), controls, strict=True)]
 
 
 def judge(

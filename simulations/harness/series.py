@@ -31,16 +31,22 @@ class Panel:
 
 
 def tabulate(
-    bench: Bench, measure: Callable[[Bench, int], Points], panels: Mapping[str, Panel]
+    bench: Bench,
+    measure: Callable[[Bench, int], Points],
+    panels: Mapping[str, Panel] | None = None,
 ) -> None:
-    """Measure with each seed, write the table of all points, and draw the given panels."""
-    rows, pictures = pooled(point for seed in range(bench.seeds) for point in measure(bench, seed))
-    bench.write_table(rows)
-    bench.write_figure(draw_panels(rows, pictures, panels))
+    """Measure with each seed, write the table of all points, and draw any given panels."""
+    points: list[tuple] = []
+    for seed in range(bench.seeds):  # A seed may take long, so each one adds to the table at once.
+        points += measure(bench, seed)
+        rows, pictures = pooled(points)
+        bench.write_table(rows, show=seed == bench.seeds - 1)
+    if panels:
+        bench.write_figure(draw_panels(rows, pictures, panels))
 
 
 def pooled(points: Iterable[tuple]) -> tuple[list[dict[str, Any]], dict[str, np.ndarray]]:
-    """A row for each measurement, with its mean and spread over the seeds; the first pictures."""
+    """A row for each measurement, with its mean, spread and single runs; the first pictures."""
     values: dict[tuple, list[float]] = defaultdict(list)
     pictures: dict[str, np.ndarray] = {}
     for *key, value in points:
@@ -51,6 +57,7 @@ def pooled(points: Iterable[tuple]) -> tuple[list[dict[str, Any]], dict[str, np.
     return [
         {"panel": panel, "series": series, "x": x}
         | {"mean": float(f"{mean:.5g}"), "sd": float(f"{spread:.2g}"), "n": len(own)}
+        | {"runs": " ".join(f"{value:.5g}" for value in own)}
         for (panel, series, x), own in values.items()
         for mean, spread in [mean_and_spread(own)]
     ], pictures

@@ -8,7 +8,16 @@ from simulations.harness import FIGURES, ON_DIGITS, Bench, run
 from simulations.harness.claims import judge
 
 QUICK = binding.Plan(
-    digits=20, words=1, detectors=1000, scenes=100, classes=2, trials=12, swaps=20, what_units=20
+    digits=20,
+    words=1,
+    detectors=200,
+    lessons=3,
+    passes=10,
+    scenes=100,
+    classes=2,
+    trials=12,
+    swaps=20,
+    what_units=20,
 )
 
 

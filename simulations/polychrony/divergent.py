@@ -11,7 +11,7 @@ from simulations.harness.claims import judge
 
 
 def main(bench: Bench) -> None:
-    plan = bench.size(divergent.Plan(), divergent.Plan(widths=(20, 40), digits=10, passes=8))
+    plan = bench.size(divergent.Plan(), divergent.Plan(widths=(12, 48), digits=10, passes=8))
     images = bench.dataset.test_images
     measure = partial(divergent.measure, model=bench.trained, images=images, plan=plan)
     judge(bench, measure, divergent.claims, figures.divergent)

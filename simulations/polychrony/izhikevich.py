@@ -9,11 +9,11 @@ from simulations.harness.claims import judge
 
 
 def main(bench: Bench, backend: str = "event", n_jobs: int | None = None) -> None:
-    cells, seconds, sizes = bench.size((1000, 3600, spontaneous.SIZES), (200, 2, (150, 200)))
+    cells, seconds = bench.size((1000, 3600), (200, 2))
 
     def measure(seed):
         trained = spontaneous.train(seed, cells, seconds, backend)
-        growth = spontaneous.growth(seed, sizes, seconds / 6, n_jobs)
+        growth = spontaneous.growth(seed, trained.network, seconds, n_jobs)
         return spontaneous.measure(seed, trained, n_jobs) | growth
 
     judge(bench, measure, spontaneous.claims, figures.spontaneous)

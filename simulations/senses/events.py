@@ -7,13 +7,13 @@ import _checkout  # noqa: F401
 
 from simulations.experiments.senses import circuits, dataset, scores
 from simulations.harness import FIGURES, Bench, run
-from simulations.harness.series import Points, pooled
+from simulations.harness.series import Points, tabulate
 
 
 def main(bench: Bench, labels: int = 100) -> None:
     data = dataset(bench, "events")
 
-    def measure(seed: int) -> Points:
+    def measure(bench: Bench, seed: int) -> Points:
         for name, model in circuits(bench, "events", seed).items():
             model.fit(data.train_images)
             for count in labels, None:
@@ -25,7 +25,7 @@ def main(bench: Bench, labels: int = 100) -> None:
                 spikes = sum(map(len, model.record(some := data.test_images[::10]).values()))
                 yield "cost", "spikes", "a recording", spikes / len(some)
 
-    bench.write_table(pooled(point for seed in range(bench.seeds) for point in measure(seed))[0])
+    tabulate(bench, measure)
 
 
 if __name__ == "__main__":

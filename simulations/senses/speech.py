@@ -13,7 +13,7 @@ import numpy as np
 
 from simulations.experiments.senses import circuits, dataset, scores, speakers_of, without
 from simulations.harness import FIGURES, Bench, run
-from simulations.harness.series import Points, pooled
+from simulations.harness.series import Points, tabulate
 from snn_ww import read_images
 
 
@@ -21,7 +21,7 @@ def main(bench: Bench, labels: int = 200, strangers: Path | None = None) -> None
     data = dataset(bench, "speech")
     others = read_images(strangers) if strangers else None
 
-    def measure(seed: int) -> Points:
+    def measure(bench: Bench, seed: int) -> Points:
         for name, model in circuits(bench, "speech", seed).items():
             model.fit(data.train_images)
             for count in labels, None:
@@ -39,7 +39,7 @@ def main(bench: Bench, labels: int = 200, strangers: Path | None = None) -> None
                 yield "left out", name, str(speaker), score
                 yield "left out", name, "all speakers", score
 
-    bench.write_table(pooled(point for seed in range(bench.seeds) for point in measure(seed))[0])
+    tabulate(bench, measure)
 
 
 if __name__ == "__main__":

@@ -74,6 +74,11 @@ def _torus(circles: int, count: int, random: np.random.Generator) -> np.ndarray:
     return np.exp(2j * np.pi * random.random((count, circles))).view(float)
 
 
+def _dimension(x: np.ndarray, new: np.ndarray) -> float:
+    radii = KDTree(x).query(new, 10)[0]
+    return 1 / np.log(radii[:, -1:] / radii[:, :-1]).mean()
+
+
 def products(circles: Sequence[int], seed: int) -> Points:
     """For products of circles: their dimension, by Levina and Bickel's estimate, and the items to
     store before 9 in 10 new ones fall in a known root cell, with 4 simple cells on each circle.
@@ -81,8 +86,9 @@ def products(circles: Sequence[int], seed: int) -> Points:
     random = generator(seed, "products")
     for count in circles:
         x, new = _torus(count, 2000 + 5 * 4**count, random), _torus(count, 500, random)
-        radii = KDTree(x).query(new, 10)[0]
-        yield "dimension", "estimate", count, 1 / np.log(radii[:, -1:] / radii[:, :-1]).mean()
+        yield "dimension", "independent circles", count, _dimension(x, new)
+        tied = (np.tile(points[:, :2], count) for points in (x, new))
+        yield "dimension", "circles that turn together", count, _dimension(*tied)
         tree = ProductManifoldTree(n_factors=count, depth=2, random_state=seed).fit(x)
         cells, firsts = np.unique(tree.apply(x)[:, -1], return_index=True)
         seen_after = dict(zip(cells, firsts + 1, strict=True))

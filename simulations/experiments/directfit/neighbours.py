@@ -15,6 +15,7 @@ from simulations.harness.series import Points
 from snn_ww.directfit import ProductManifoldForest, intersect_neighbourhoods
 from snn_ww.directfit.inputs import principal_axes
 from snn_ww.directfit.search import scan
+from snn_ww.support.seeds import generator
 
 K = 10
 
@@ -70,6 +71,15 @@ def effort(items: np.ndarray, queries: np.ndarray, totals: Sequence[int], seed: 
             yield "effort", name, total, recall(forest.kneighbors(queries)[1], truth)
 
 
+def without_structure(items: np.ndarray, queries: np.ndarray, total: int, seed: int) -> Points:
+    """A control: recall among so many candidates, once each value is dealt out among the items."""
+    random = generator(seed, "no structure")
+    items, queries = (random.permuted(x, axis=0) for x in (items, queries))
+    forest = ProductManifoldForest(n_candidates=total // 2, shortlist=total, random_state=seed)
+    found = forest.fit(items).kneighbors(queries)[1]
+    yield "effort", "2 x 2, shuffled codes", total, recall(found, brute_force(items)(queries))
+
+
 def pixel_recall(train: Digits, test: Digits, seed: int) -> Points:
     found = ProductManifoldForest(random_state=seed).fit(train.images).kneighbors(test.images)[1]
     truth = brute_force(train.images)(test.images)
@@ -81,6 +91,7 @@ def clusters(digits: Digits, seed: int) -> Points:
     count = len(np.unique(digits.labels))
     for name, x in (
         ("codes", digits.codes),
+        ("shuffled codes", generator(seed, "no structure").permuted(digits.codes, axis=0)),
         ("pixels", digits.images.reshape(len(digits.images), -1)),
     ):
         found = {

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy import stats
 
 from simulations.experiments.perception.grandmother import LAYERS
-from simulations.experiments.perception.rivalry import BIN, CONDITIONS
+from simulations.experiments.perception.rivalry import BIN
 from simulations.harness.charts import bars, curves, panels
 from simulations.harness.claims import Measures
 from snn_ww.perception import stimuli
@@ -38,8 +37,10 @@ def grandmother(m: Measures, example: Any) -> Figure:
         image, cell = np.nonzero(fired[rows][:, np.argsort(np.argmax(liking, 0), kind="stable")])
         ax[key].plot(image, cell, ".", c=SLATE, ms=1.5 if layer == "map" else 0.6, mew=0)
         ax[key].set(title=layer, xlabel="images, by class", ylabel="cells, by preferred class")
-    curves(ax["d"], LAYERS, {"": 100 * m["active"]}, title="Cells that fire (%)", yscale="log")
-    lines = {"true classes": m["selectivity"], "shuffled": m["shuffled"]}
+    lines = {"trained": 100 * m["active"], "untrained": 100 * m["untrained active"]}
+    curves(ax["d"], LAYERS, lines, title="Cells that fire (%)", yscale="log")
+    lines = {"trained": m["selectivity"], "untrained": m["untrained selectivity"]}
+    lines["shuffled classes"] = m["shuffled"]
     curves(ax["e"], LAYERS, lines, title="Selectivity")
     for key, name in (("f", "map_spikes"), ("g", "map_selectivity")):
         lines = {"skewed training": m[name][:, 0], "even training": m[name][:, 1]}
@@ -61,7 +62,8 @@ def kanizsa(m: Measures, example: None) -> Figure:
         lines = dict(zip(names, table.swapaxes(0, 1), strict=True))
         curves(ax[key], m["gaps"][0], lines, xlabel="gap (pixels)", ylabel="share", title=title)
     labels = {"xlabel": "window (pixels)", "ylabel": "gap (pixels)", "xticks": m["windows"][0]}
-    curves(ax["f"], m["windows"][0], {"": m["reach"]}, title="Reach of the contour", **labels)
+    lines = {"trained": m["reach"], "untrained": m["untrained reach"]}
+    curves(ax["f"], m["windows"][0], lines, title="Reach of the contour", **labels)
     return figure
 
 
@@ -73,8 +75,8 @@ def checkerboard(m: Measures, example: Any) -> Figure:
             place = columns.start + 3.5, rows.start + 3.5
             ax[key].text(*place, name, c=ORANGE, ha="center", va="center", weight="bold")
     for key, reader in (("i", "what"), ("j", "map")):
-        kinds = dict(zip(stimuli.BOARDS, m[reader].T, strict=True))
-        bars(ax[key], kinds, 1, title=f"Read from {reader} cells", ylabel="B less A")
+        lines = {"trained": m[reader], "untrained": m[f"untrained {reader}"]}
+        curves(ax[key], stimuli.BOARDS, lines, title=f"Read from {reader} cells", ylabel="B less A")
     return figure
 
 
@@ -89,23 +91,21 @@ def thatcher(m: Measures, example: Any) -> Figure:
 
 
 def rivalry(m: Measures, example: Any) -> Figure:
-    image, spikes, cell_labels, durations, gamma = example
-    figure, ax = panels("abbb;ccdd", 9.5, 5.2)
-    _picture(ax["a"], image / image.max(), "An ambiguous digit")
-    early = spikes.take(spikes.times < 20)
-    cells = np.unique(early.neurons)
-    cells = cells[np.argsort(cell_labels[cells], kind="stable")]
-    for name in np.unique(cell_labels[cells]):
-        own = early.take(cell_labels[early.neurons] == name)
-        rows = (own.neurons[:, None] == cells).argmax(axis=1)
-        ax["b"].plot(own.times, rows, "|", ms=6, label=str(name))
-    ax["b"].set(xlabel="time (s)", ylabel="map cell", yticks=[], title="Noise and adaptation")
-    ax["b"].legend(title="class", loc="upper left", bbox_to_anchor=(1, 1))
-    columns = dict(zip([*CONDITIONS, "both,\nplain digit"], m["switches"].T, strict=True))
-    bars(ax["c"], columns, 1, ylabel="switches a minute", title="Alternation")
-    edges = BIN * (0.5 + np.arange(0, np.quantile(durations, 0.99) / BIN + 2, 2))
-    ax["d"].hist(durations, edges, density=True, color=BLUE, alpha=0.6)
-    ax["d"].plot(edges[1:], stats.gamma.pdf(edges[1:], *gamma), c=ORANGE, label="gamma law")
-    ax["d"].set(xlabel="seconds", ylabel="density", title="Dominance durations")
-    ax["d"].legend()
+    image, spikes, cell_labels, durations = example
+    figure, ax = panels("abbbbb;ccddee", 10, 5.6)
+    _picture(ax["a"], image / image.max(), "A blend")
+    classes, own = np.unique(cell_labels, return_inverse=True)
+    height = own + 0.8 * (np.arange(len(own)) / len(own) - 0.5)
+    ax["b"].plot(spikes.times, height[spikes.neurons], ".", c=SLATE, ms=2, mew=0)
+    ax["b"].set_yticks(range(len(classes)), classes)
+    ax["b"].set(xlabel="time (s)", ylabel="map cells, by class", title="The strongest adaptation")
+    steps = [f"{step:g}" for step in m["adaptations"][0]]
+    for key, table, title, unit in (
+        ("c", m["switches"], "Between the two classes", "switches a minute"),
+        ("d", 100 * m["elsewhere"], "Any other class is seen", "% of the time"),
+    ):
+        lines = dict(zip(("blend", "plain digit"), table.swapaxes(0, 1), strict=True))
+        curves(ax[key], steps, lines, xlabel="adaptation a spike", ylabel=unit, title=title)
+    ax["e"].hist(durations, BIN * (0.5 + np.arange(30)), color=BLUE, alpha=0.6)
+    ax["e"].set(xlabel="seconds", ylabel="count", title="Dominance durations")
     return figure

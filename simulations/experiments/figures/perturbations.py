@@ -15,6 +15,7 @@ AXES = {
     "spike_loss": ("lost spikes (%)", 100, ORANGE),
     "dead_cells": ("dead cells (%)", 100, PURPLE),
     "weight_bits": ("bits per weight", 1, SLATE),
+    "together": ("jitter, delay and leak together\n(times 1 ms, 1 ms and 10/s)", 1, "black"),
 }
 
 
@@ -22,11 +23,11 @@ def robustness_curves(
     rows: list[dict[str, Any]], backend: str, figure: Figure | None = None
 ) -> Figure:
     """A panel for each perturbation in the rows of `robustness`, and one against spikes."""
-    figure = figure_or_new(figure, 11, 5.2)
-    grid = figure.add_gridspec(2, 4, width_ratios=[1, 1, 1, 1.5])
-    cost = figure.add_subplot(grid[:, 3])
+    figure = figure_or_new(figure, 12.5, 6)
+    grid = figure.add_gridspec(2, 4)
+    cost = figure.add_subplot(grid[1, 3])
     for index, name in enumerate(dict.fromkeys(row["perturbation"] for row in rows)):
-        (title, unit, colour), ax = AXES[name], figure.add_subplot(grid[divmod(index, 3)])
+        (title, unit, colour), ax = AXES[name], figure.add_subplot(grid[divmod(index, 4)])
         own = [row for row in rows if row["perturbation"] == name]
         levels = list(dict.fromkeys(row["level"] for row in own))
         by_level = {
@@ -41,16 +42,18 @@ def robustness_curves(
             ax.errorbar(
                 unit * np.array(levels), mean, spread, fmt=line, ms=4, c=colour, label=label
             )
-        ax.set(xlabel=title, ylabel="" if index % 3 else "accuracy (%)", ylim=(0, 102))
+        ax.set(xlabel=title, ylabel="" if index % 4 else "accuracy (%)", ylim=(0, 102))
         ax.grid(alpha=0.3)
         if not index:
             ax.legend(loc="lower left", frameon=False)
         spikes, percent = by_level["spikes"].mean(axis=1), 100 * by_level["accuracy"].mean(axis=1)
-        cost.plot(spikes / 1000, percent, "o-", ms=4, c=colour, label=title.partition(" (")[0])
-    cost.set(xlabel="thousands of spikes per image", ylabel="accuracy, labelled intact (%)")
+        cost.plot(spikes / 1000, percent, "o-", ms=4, c=colour)
+    cost.set(
+        xlabel="thousands of spikes per image\n(colours as in the other panels)",
+        ylabel="accuracy, labelled intact (%)",
+    )
     cost.set_ylim(0, 102)
     cost.grid(alpha=0.3)
-    cost.legend(loc="lower right")
     seeds = len({row["seed"] for row in rows})
     figure.suptitle(
         f"The latency circuit on {backend}: mean and standard deviation of {seeds} seeds"

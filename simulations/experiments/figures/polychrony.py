@@ -47,7 +47,7 @@ def spontaneous(m: Measures, example: Any) -> Figure:
         growth,
         xlabel="cells",
         ylabel="groups a cell",
-        title="After 10 minutes",
+        title="Against size",
     )
     return figure
 
@@ -72,22 +72,46 @@ def divergent(m: Measures, example: Any) -> Figure:
 
 def binding(m: Measures, example: Any) -> Figure:
     counts, words = example
-    figure, ax = panels("aaa;bcd", 9.5, 6)
+    figure, ax = panels("aaa;bcd", 10.5, 6)
     repeats = len(counts) // len(words)
     by_order = counts.reshape(len(words), repeats, -1).sum(axis=1)
-    keenest = np.argsort(by_order.sum(axis=0) / 2 - by_order, axis=1)[:, :12].ravel()
+    keenest = np.argsort(by_order.sum(axis=0) / 2 - by_order, axis=1)[:, :8].ravel()
     ax["a"].plot(*np.nonzero(counts[:, keenest]), "|", c=SLATE, ms=2)
     for index, word in enumerate(words):
         box = ax["a"].inset_axes(((index + 0.2) / len(words), 1, 0.6 / len(words), 0.15))
         show_image(box, np.hstack(word) / word.max()).set_axis_off()
     ax["a"].set(xlim=(0, len(words) * repeats), xlabel="trial, each in new handwriting")
     ax["a"].set(ylabel="the keenest detectors", xticks=repeats * np.arange(len(words) + 1))
-    for key, task, title, test, control in (
-        ("b", "parallel", "Parallel", "which digit,\nin a new scan", "which scan"),
-        ("c", "sequential", "Sequential", "tuned delays", "equal delays"),
-        ("d", "what_where", "What with where", "where cells", "what cells"),
+    for key, title, unit, names in (
+        (
+            "b",
+            "Parallel",
+            "two scans agree (%)",
+            {
+                "whole scans": "same_winner",
+                "untrained": "untrained same_winner",
+                "part scans": "same_class",
+                "untrained ": "untrained same_class",
+            },
+        ),
+        (
+            "c",
+            "Sequential",
+            "orders told apart (%)",
+            {"STDP": "sequential", "no STDP": "without_stdp", "equal delays": "equal_delays"},
+        ),
+        (
+            "d",
+            "What with where",
+            "swaps told apart (%)",
+            {
+                "where cells": "swap_by_where",
+                "untrained": "untrained swap_by_where",
+                "what cells": "swap_by_what",
+            },
+        ),
     ):
-        columns = {test: 100 * m[task], control: 100 * m[f"{task}_control"]}
-        bars(ax[key], columns, title=title, ylabel="told apart (%)", ylim=(0, 104))
-        ax[key].hlines([50, 100 * TARGET], -0.5, 1.5, SLATE, [":", "--"], linewidths=0.8)
+        columns = {label: 100 * m[name] for label, name in names.items()}
+        bars(ax[key], columns, 2 if key == "b" else 3, title=title, ylabel=unit, ylim=(0, 104))
+        ax[key].axhline(100 * TARGET, c=SLATE, ls="--", lw=0.8)
     return figure

@@ -2,8 +2,16 @@
 
 import numpy as np
 
+from simulations.experiments.controls import untrained
 from simulations.experiments.perception.observers import Plan, winner_maps
-from simulations.harness.claims import Claim, Measures, Observations
+from simulations.harness.claims import (
+    Claim,
+    Measures,
+    Observations,
+    against_untrained,
+    with_untrained,
+)
+from snn_ww.estimators import WhatWhereSOM
 from snn_ww.perception.stimuli import BOARDS, PATCHES, checker_shadow, shaded_board
 from snn_ww.support.seeds import generator
 
@@ -18,15 +26,24 @@ def _names(cells: np.ndarray, light: np.ndarray, size: int) -> np.ndarray:
 
 
 def measure(seed: int, plan: Plan) -> Observations:
-    """How much lighter B looks than A, from -1 to 1, for each kind of board and each reader.
-
-    After training, cells are named by the paint that they fire for: a what cell by that at its
-    fixations, and a map cell by that at each patch. A patch looks as its spikes' cell labels say.
-    """
+    """How much lighter B looks than A, from -1 to 1, for each kind of board and each reader."""
     rng = generator(seed, "boards")
     boards = [shaded_board(rng) for _ in range(plan.training)]
     images, light = (np.array(part) for part in zip(*boards, strict=True))
     model = plan.observer(images, WINDOW, seed)
+    both = model, untrained(model, seed)
+    return with_untrained(*(_lightness(each, images, light, plan, seed) for each in both))
+
+
+def _lightness(
+    model: WhatWhereSOM, images: np.ndarray, light: np.ndarray, plan: Plan, seed: int
+) -> Observations:
+    """A patch looks as the labels of the cells that it fires say.
+
+    Cells are named by the paint that they fire for in the training images: a what cell by that at
+    its fixations, and a map cell by that at each patch.
+    """
+    rng = generator(seed, "shadows")
     seen = model.record(images, ["what"])
     local = _names(winner_maps(seen, "what"), light, plan.what_units)
     a, b = (_names(seen.winners, light[:, *p].mean(axis=(1, 2)), len(model.map_)) for p in PATCHES)
@@ -44,6 +61,10 @@ def measure(seed: int, plan: Plan) -> Observations:
 
 
 def claims(m: Measures) -> list[Claim]:
+    return against_untrained(_predictions, m)
+
+
+def _predictions(m: Measures) -> list[Claim]:
     return [
         claim
         for reader in READERS

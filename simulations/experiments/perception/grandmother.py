@@ -5,8 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from simulations.experiments.controls import untrained
 from simulations.experiments.polychrony.trials import image_counts
-from simulations.harness.claims import Claim, Measures, Observations
+from simulations.harness.claims import (
+    Claim,
+    Measures,
+    Observations,
+    against_untrained,
+    with_untrained,
+)
 from snn_ww.data import Dataset
 from snn_ww.estimators import WhatWhereSOM
 from snn_ww.evaluation import labels_of
@@ -42,9 +49,8 @@ def selectivity(fired: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.ma.masked_array(shares, ~counted).mean(axis=1).filled(np.nan)
 
 
-def _responses(training: np.ndarray, shown: np.ndarray, seed: int, plan: Plan) -> list[np.ndarray]:
-    """For each layer of a new model, which cells fire at each image."""
-    model = WhatWhereSOM.from_preset("paper", random_state=seed, **plan.model).fit(training)
+def _responses(model: WhatWhereSOM, shown: np.ndarray) -> list[np.ndarray]:
+    """For each layer, which cells fire at each image."""
     model.set_params(**LATE_INHIBITION)
     recordings = (model.record(shown[batch], LAYERS) for batch in slices(len(shown), 250))
     fired = [[image_counts(recording, layer) > 0 for layer in LAYERS] for recording in recordings]
@@ -60,15 +66,23 @@ def measure(seed: int, data: Dataset, plan: Plan) -> Observations:
     kept = ~np.isin(train_labels[order], rare) | (rng.random(len(order)) < RARITY)
     rows = rng.permutation(len(test_labels))[: plan.shown]
     shown, labels = np.asarray(data.test_images)[rows], test_labels[rows]
-    even, skewed = (
-        _responses(np.asarray(data.train_images)[seen[: plan.training]], shown, seed, plan)
+    models = [
+        WhatWhereSOM.from_preset("paper", random_state=seed, **plan.model).fit(
+            np.asarray(data.train_images)[seen[: plan.training]]
+        )
         for seen in (order, order[kept])
-    )
+    ]
+    even, skewed, naive = (_responses(m, shown) for m in (*models, untrained(models[0], seed)))
     halves = ~np.isin(labels, rare), np.isin(labels, rare)
-    return {
-        "active": [fired.mean() for fired in even],
-        "selectivity": [np.nanmean(selectivity(fired, labels)) for fired in even],
-        "shuffled": [np.nanmean(selectivity(fired, rng.permutation(labels))) for fired in even],
+
+    def by_depth(responses: list[np.ndarray]) -> Observations:
+        return {
+            "active": [fired.mean() for fired in responses],
+            "selectivity": [np.nanmean(selectivity(fired, labels)) for fired in responses],
+            "shuffled": [np.nanmean(selectivity(f, rng.permutation(labels))) for f in responses],
+        }
+
+    return with_untrained(by_depth(even), by_depth(naive)) | {
         # As (skewed or even training, familiar or rare half).
         "map_spikes": [[m[-1][half].sum(axis=1).mean() for half in halves] for m in (skewed, even)],
         "map_selectivity": [
@@ -85,9 +99,15 @@ def claims(m: Measures) -> list[Claim]:
         return np.diff(np.diff(table, axis=2), axis=1).ravel()
 
     return [
-        Claim("active share: the least fall a layer", -np.diff(m["active"]).max(axis=1), low=0),
-        Claim("selectivity: the least rise a layer", np.diff(m["selectivity"]).min(axis=1), low=0),
-        Claim("map selectivity less shuffled", (m["selectivity"] - m["shuffled"])[:, -1], low=0),
+        *against_untrained(_depth, m),
         Claim("familiarity's effect on map spikes", familiarity(m["map_spikes"]), high=0),
         Claim("familiarity's effect on selectivity", familiarity(m["map_selectivity"]), low=0),
+    ]
+
+
+def _depth(m: Measures) -> list[Claim]:
+    return [
+        Claim("active share: the least fall a layer", -np.diff(m["active"]).max(axis=1), low=0),
+        Claim("selectivity: the least rise a layer", np.diff(m["selectivity"]).min(axis=1), low=0),
+        Claim("map selectivity; 1 for grandmother cells", m["selectivity"][:, -1], low=0.5),
     ]

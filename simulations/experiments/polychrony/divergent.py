@@ -44,20 +44,27 @@ def _show(net: Network, stimuli: Sequence[Raster], rng: Rng, learn: float) -> Re
     return simulate(net, trials.TRIAL * len(stimuli), spikes, noise=0, learn=learn)
 
 
-def train(net: Network, stimuli: Sequence[Raster], passes: int, rng: Rng, stdp: bool) -> Network:
-    """Show the stimuli in random order, with STDP in all but the last fifth of the passes.
+def train(
+    net: Network,
+    stimuli: Sequence[Raster],
+    passes: int,
+    rng: Rng,
+    pace: float,
+    target: float = ACTIVITY,
+) -> Network:
+    """Show the stimuli in random order, with STDP at that pace in all but the last fifth.
 
     After a pass each excitatory cell restores the sum of its weights, so that STDP only shifts
-    weight among its synapses, and then scales them towards its ACTIVITY.
+    weight among its synapses, and then scales them towards `target` spikes a stimulus.
     """
     feeds = net.plastic & ~net.inhibitory[net.target]
     targets, weight = net.target[feeds], net.weight.copy()
     for turn in range(passes):
         order = [stimuli[i] for i in rng.permutation(len(stimuli))]
-        spikes, learned = _show(net, order, rng, LEARNING * (stdp and turn < 0.8 * passes))
+        spikes, learned = _show(net, order, rng, pace * (turn < 0.8 * passes))
         activity = np.bincount(spikes.neurons, minlength=len(net))[targets] / len(stimuli)
         before, after = (np.bincount(targets, n.weight[feeds])[targets] for n in (net, learned))
-        gain = before / after * (1 + SCALING * np.clip(1 - activity / ACTIVITY, -1, 1))
+        gain = before / after * (1 + SCALING * np.clip(1 - activity / target, -1, 1))
         weight[feeds] = np.minimum(learned.weight[feeds] * gain, CEILING)
         net = replace(net, weight=weight)
     return net
@@ -85,7 +92,9 @@ def memory(
 ) -> Observations:
     """Train one network, find the groups of its last layer, and cue each digit."""
     rng, top = generator(seed, "showings"), inputs + sum(widths[:-1])
-    net = train(layered_network(inputs, widths, seed=seed), stimuli, plan.passes, rng, stdp)
+    net = train(
+        layered_network(inputs, widths, seed=seed), stimuli, plan.passes, rng, LEARNING * stdp
+    )
 
     def responses(repeats: int) -> tuple[np.ndarray, Raster, Raster]:
         shown = rng.permutation(len(stimuli) * repeats) % len(stimuli)
@@ -125,11 +134,14 @@ def measure(seed: int, model: WhatWhereSOM, images: np.ndarray, plan: Plan) -> O
 
 def claims(m: Measures) -> list[Claim]:
     selective, capacity = m["selective"], m["capacity"]
+    beyond_chance, widths = (selective - m["selective_by_chance"]).mean(axis=2), m["widths"][0]
+    narrow, wide = np.nonzero(4 * widths[:, None] == widths)
     return [
         Claim(
-            "selective groups of the divergent networks less those with shuffled trials",
-            (selective - m["selective_by_chance"])[:, 0].mean(axis=1),
+            "selective groups less those with shuffled trials; the control has no STDP",
+            beyond_chance[:, 0],
             low=0,
+            control=beyond_chance[:, 2],
         ),
         *(
             Claim(f"{name}, {contrast}", values, low=0)
@@ -137,6 +149,10 @@ def claims(m: Measures) -> list[Claim]:
             for contrast, values in (
                 ("widest less narrowest divergent", table[:, 0, -1] - table[:, 0, 0]),
                 ("divergent less convergent", (table[:, 0] - table[:, 1]).mean(axis=1)),
+                (
+                    "divergent less convergent with as wide a last layer",
+                    (table[:, 0, narrow] - table[:, 1, wide]).mean(axis=1),
+                ),
                 ("with less without STDP", (table[:, 0] - table[:, 2]).mean(axis=1)),
             )
         ),

@@ -1,7 +1,5 @@
 """The groups that STDP makes in Izhikevich's network, against shuffled delays and spike times."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from simulations.experiments.polychrony.synthetic import shuffled
@@ -14,7 +12,7 @@ from snn_ww.polychrony.simulation import Result, simulate
 from snn_ww.support.seeds import generator
 
 RECORDED = 60.0
-SIZES, SAMPLE = (500, 1000, 2000), 40
+SAMPLE = 40
 
 
 def train(
@@ -55,21 +53,23 @@ def groups_per_cell(network: Network, n_jobs: int | None = None) -> float:
     return len(found) / SAMPLE * len(excitatory) / len(network)
 
 
-def growth(
-    seed: int, sizes: Sequence[int] = SIZES, duration: float = 600.0, n_jobs: int | None = None
-) -> Observations:
-    """Groups against the number of cells, each of which keeps its 100 synapses."""
-    networks = (train(seed, cells, duration).network for cells in sizes)
-    return {"sizes": sizes, "per_cell": [groups_per_cell(net, n_jobs) for net in networks]}
+def growth(seed: int, trained: Network, duration: float, n_jobs: int | None = None) -> Observations:
+    """Groups in networks of half and twice as many cells, after as long a time of STDP.
+
+    Each cell keeps its 100 synapses.
+    """
+    sizes = [max(len(trained) // 2, 150), len(trained), 2 * len(trained)]
+    nets = (trained if n == len(trained) else train(seed, n, duration).network for n in sizes)
+    return {"sizes": sizes, "per_cell": [groups_per_cell(net, n_jobs) for net in nets]}
 
 
 def claims(m: Measures) -> list[Claim]:
     return [
-        Claim("groups a cell", m["groups"] / m["cells"], low=1),
         Claim(
-            "groups over those with shuffled delays",
-            (m["groups"] + 1) / (m["shuffled_delays"] + 1),
+            "groups a cell; the control has shuffled delays",
+            m["groups"] / m["cells"],
             low=1,
+            control=m["shuffled_delays"] / m["cells"],
         ),
         Claim(
             "groups in spikes less those with shuffled times",
