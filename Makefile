@@ -4,7 +4,7 @@ VENV ?= .venv
 PEERS ?= .venv-peers
 BIN := $(VENV)/bin
 
-.PHONY: run test test-slow lint api peers benchmark
+.PHONY: run test test-slow lint api docs peers benchmark
 
 # Options go in ARGS, as in: make run ARGS="--data mnist"
 run: $(VENV)/.installed
@@ -22,8 +22,14 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+# The generated pages of the manual.
 api: $(VENV)/.installed-dev
 	$(BIN)/python docs/make_api.py
+	$(BIN)/python docs/make_presets.py
+
+# The manual as a site, in docs/_build. A broken link or anchor is an error.
+docs: $(VENV)/.installed-dev
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs docs/_build
 
 # The peers of simulations/benchmark.py, which uses none of BindsNET's heavy extras.
 peers: $(PEERS)/.installed

@@ -19,7 +19,7 @@ LEVELS = {
 
 def main(bench: Bench, images: int = 2000, backend: str = "event") -> None:
     model = bench.trained.set_params(backend=backend, dt=1e-4)
-    levels = bench.size(LEVELS, {"jitter": [0, 4e-3], "dead_cells": [0.4]})
+    levels = bench.size(LEVELS, {"jitter": [0, 4e-3], "dead_cells": [0.4], "together": [2]})
     rows = robustness(model, bench.dataset, levels, bench.size(images, 50), bench.seeds)
     bench.write_json(rows)
     bench.write_figure(robustness_curves(rows, backend))

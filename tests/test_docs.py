@@ -88,9 +88,10 @@ def test_every_parameter_is_documented():
     assert [name for name in WhatWhereSOM().get_params() if f"`{name}`" not in text] == []
 
 
-def test_the_api_reference_follows_the_docstrings():
-    page = runpy.run_path(str(ROOT / "docs/make_api.py"))["page"]()
-    assert page == (ROOT / "docs/api.md").read_text("utf-8"), "run `make api`"
+@pytest.mark.parametrize("name", ["api", "presets"])
+def test_a_generated_page_follows_the_code(name):
+    page = runpy.run_path(str(ROOT / f"docs/make_{name}.py"))["page"]()
+    assert page == (ROOT / f"docs/{name}.md").read_text("utf-8"), "run `make api`"
 
 
 def test_links_lead_somewhere():

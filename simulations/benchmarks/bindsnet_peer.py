@@ -1,4 +1,4 @@
-"""Time BindsNET's DiehlAndCook2015 (400 neurons, 250 steps) and print milliseconds an image.
+"""Time BindsNET's DiehlAndCook2015 (400 neurons, 250 steps) at its best batch, in ms an image.
 
 Runs in an environment of its own (`make peers`), on an NPY file of 28 x 28 uint8 images.
 """
@@ -38,9 +38,10 @@ def milliseconds(images, batch, batches, learning):
 
 torch.manual_seed(0)
 rates = torch.from_numpy(np.load(sys.argv[1])).float()[:, None] * 128 / 255
+learning = {size: milliseconds(rates, size, 6, learning=True) for size in (32, 64, 128, 256)}
 timings = {
-    "train_batch_32": milliseconds(rates, 32, 6, learning=True),
-    "train_batch_1": milliseconds(rates, 1, 10, learning=True),
-    "predict_batch_1": milliseconds(rates, 1, 10, learning=False),
+    "learn": min(learning.values()),
+    "batch": min(learning, key=learning.get),
+    "predict": min(milliseconds(rates, size, 3, learning=False) for size in (32, 128)),
 }
 print(json.dumps(timings))

@@ -1,4 +1,4 @@
-"""Whole trainings and the other codings, as shares of what BindsNET takes."""
+"""Whole trainings and the other codings, as shares of what BindsNET and Spyker take."""
 
 import json
 import os
@@ -36,7 +36,7 @@ def rows(setup):
     dataset, rounds, jobs = load_dataset(setup.data), [], []
     train, test = dataset.train_images, dataset.test_images
     with TemporaryDirectory() as folder:
-        np.save(images := f"{folder}/images.npy", train[:300])
+        np.save(images := f"{folder}/images.npy", train[: 7 * 256])
         for preset in "divergent", "cortex":
             rounds.append({name: setup.peer(f"{name.lower()}_peer.py", images) for name in PEERS})
             jobs += [job("--data", setup.data, "--preset", each) for each in ("paper", preset)]
@@ -50,21 +50,27 @@ def rows(setup):
     def about(metrics):
         return f"{metrics['megabytes']:.0f} MB; {metrics['accuracy']:.2%} right"
 
-    best, whole = min(first["seconds"], second["seconds"]), ("train_batch_32", len(train))
-    yield row("paper: the whole job", best, *whole, about(first))
-    yield row("divergent: fit", divergent["step_seconds"]["learn"], *whole, about(divergent))
-    steps = cortex["step_seconds"]
-    yield row("cortex: fit", steps["learn"], *whole, about(cortex))
-    yield row("cortex: fit", steps["learn"], "learn", len(train), peer="Spyker")
+    best, steps = min(first, second, key=lambda job: job["seconds"]), cortex["step_seconds"]
+    for task, seconds, metrics in (
+        ("paper: the whole job", best["seconds"], best),
+        ("divergent: fit", divergent["step_seconds"]["learn"], divergent),
+        ("cortex: fit", steps["learn"], cortex),
+    ):
+        for peer in PEERS:
+            yield row(task, seconds, "learn", len(train), about(metrics), peer)
+    batch = min((timings["BindsNET"] for timings in rounds), key=lambda own: own["learn"])["batch"]
+    yield row("cortex: predict", steps["test"], "predict", len(test))
     yield row("cortex: predict", steps["test"], "encode", len(test), peer="Spyker")
 
     model = load(SHIPPED)
     predictions, seconds = on_brian2(model, test[:500])
     note = f"as event on {(predictions == model.predict(test[:500])).sum()} of 500"
-    yield row("brian2: predict an image", seconds / 500, "predict_batch_1", note=note)
+    yield row("brian2: predict an image", seconds / 500, "predict", note=note)
 
     poisson = WhatWhereSOM.from_preset("poisson", random_state=0).fit(train[:200])
     seconds = timed(poisson.fit, train[:3000])[0] / (3000 * poisson.epochs)
-    yield row("poisson: fit, an image and epoch", seconds, "train_batch_32")
+    yield row(
+        "poisson: fit, an image and epoch", seconds, "learn", note=f"its best batch is {batch}"
+    )
     seconds = timed(poisson.winners, test[:2000])[0] / 2000
-    yield row("poisson: predict an image", seconds, "train_batch_32")
+    yield row("poisson: predict an image", seconds, "predict")

@@ -62,14 +62,35 @@ def random_family(number: int, maps: int) -> list[Reading]:
     return [encoder | drawn(MAP) for _ in range(maps)]
 
 
-def best_of_each(rows: Sequence[Reading], kept: Sequence[str]) -> Reading:
-    """The reading that takes each choice's best value, by a regression on the search's errors."""
+def _accuracy(row: Reading) -> float:
+    return max(row[name] for name in LABELLINGS)
+
+
+def _best_of_each(rows: Sequence[Reading]) -> Reading:
+    """The reading that takes each open choice's best value, by a regression on the search's errors."""
     values = [(name, value) for name, own in (ENCODER | MAP).items() for value in own]
     chosen = np.array([[row[name] == value for name, value in values] for row in rows], float)
-    errors = np.log([100 - max(row[name] for name in LABELLINGS) for row in rows])
+    errors = np.log([100 - _accuracy(row) for row in rows])
     effects = np.linalg.lstsq(chosen, errors - errors.mean())[0]
     worst_first = (values[i] for i in np.argsort(-effects) if chosen[:, i].any())
-    return PRESET | {name: value for name, value in worst_first if name not in kept}
+    return PRESET | {name: value for name, value in worst_first if name not in STATED}
+
+
+def finalists(rows: Sequence[Reading]) -> dict[str, Reading]:
+    """The readings to measure at full size, from the rows of the search."""
+    stated = [row for row in rows if all(row[name] == PRESET[name] for name in STATED)]
+    best, free = (
+        {name: max(own, key=_accuracy)[name] for name in PRESET} for own in (stated, rows)
+    )
+    return {
+        "preset": PRESET,
+        "preset, learned validation": PRESET | {"validation": "learned"},
+        "preset, random validation": PRESET | {"validation": "random"},
+        "best of each choice": _best_of_each(rows),
+        "best found": best,
+        "best found, random validation": best | {"validation": "random"},
+        "best found, any K, T and N": free,
+    }
 
 
 def _encoder(reading: Reading, shape: tuple[int, ...], seed: int) -> WhatWhereEncoder:

@@ -103,7 +103,8 @@ def test_suggestions_cover_every_cluster_once_before_any_twice():
 
 def test_the_evaluation_takes_no_short_cut_that_changes_a_score(sample):
     model = tiny_model().link(sample.train_images)
-    assert label_budgets(model, sample, 2)["600 random"] == list(label_draws(model, sample, 2))
+    found = [score for budget, score in label_budgets(model, sample, 2) if budget == "600 random"]
+    assert found == list(100 * label_draws(model, sample, 2))
 
 
 def fill_in(table, labels, save="plain"):

@@ -61,8 +61,11 @@ def test_claims_and_sweeps_mean_the_same_spread():
 
 def test_the_perturbations_script(tmp_path):
     assert run_script("perturbations", "--quick", "--seeds=1", "--out", tmp_path) == 0
-    intact, jittered, _ = json.loads((tmp_path / "perturbations.json").read_text())
+    intact, jittered, _, together = json.loads((tmp_path / "perturbations.json").read_text())
     assert intact["accuracy"] > max(jittered["accuracy"], 0.8)
+    assert (
+        together["perturbation"] == "together" and together["accuracy"] < intact["accuracy"] - 0.2
+    )
 
 
 @pytest.mark.slow
@@ -80,16 +83,16 @@ def test_the_manual_s_example_runs(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "printed"),
     [
-        ("accuracy", "+-"),
+        ("accuracy", "paper,event,600 labels"),
         ("brian2_learning", "learned on brian2"),
         ("colour/accuracy", "linear,where2 + where + map"),
         ("colour/cortex", "cost,spikes"),
         ("colour/labelling", "divergent,kernel"),
         ("colour/photographs", "divergent, grey"),
         ("continual", "plain Kohonen map"),
-        ("divergent/ablation", "not spread"),
+        ("divergent/ablation", "without,spreading,1 a class"),
         ("divergent/labels", "suggested"),
-        ("divergent/other_sets", "clothes, divergent"),
+        ("divergent/other_sets", "clothes,divergent"),
         ("gallery", "confusion_matrix.png"),
         ("make_sample", ""),
         ("novelty", "AUROC"),

@@ -1,17 +1,21 @@
 """The scripts in simulations/paper: their quick modes, their tables, and the page on them."""
 
+import csv
 import re
 
+import pandas as pd
 import pytest
 from PIL import Image
 from scripts import ROOT, run_script
 from sweeps import column
 
+from simulations.experiments import readings
 from snn_ww.cli.sweep_table import read_table
 from snn_ww.sweep import read_sweep
 
 PAPER = ROOT / "simulations" / "paper"
 SCRIPTS = sorted(path.stem for path in PAPER.glob("[!_]*.py"))
+SWEEPS = [name for name in SCRIPTS if name != "readings"]
 
 
 @pytest.fixture
@@ -28,7 +32,7 @@ def script(tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n == "figure6ab")) for n in SCRIPTS]
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * (n == "figure6ab")) for n in SWEEPS]
 )
 def test_the_quick_mode(script, tmp_path, monkeypatch, name):
     def here(trials, data, workers):  # starting a worker takes longer than these trials
@@ -63,3 +67,22 @@ def test_a_committed_table_is_its_sweep_complete(name):
             row = found.pop((search, number))
             assert (trial.settings | {"labels": row["labels"]}).items() <= row.items()
     assert not found
+
+
+@pytest.mark.slow
+def test_the_search_of_readings_runs(script, tmp_path):
+    script("readings", "--quick", "--seeds=1")
+    rows = list(csv.DictReader((tmp_path / "readings.csv").read_text().splitlines()))
+    assert len({row["stage"] for row in rows}) == 8
+    assert min(float(row["best draw"]) - float(row["width 1"]) for row in rows) >= 0
+    assert max(float(row["width 1"]) for row in rows) > 70
+
+
+def test_the_published_readings_are_those_that_the_script_chooses():
+    rows = pd.read_csv(ROOT / "figures/paper/readings.csv").to_dict("records")
+    search = [row for row in rows if row["stage"] == "search"]
+    drawn = [reading for n in range(len(search) // 4) for reading in readings.random_family(n, 4)]
+    assert all(own.items() <= row.items() for own, row in zip(drawn, search, strict=True))
+    finalists = readings.finalists(search)
+    assert {row["stage"] for row in rows} == {"search", *finalists}
+    assert all(finalists[row["stage"]].items() <= row.items() for row in rows[len(search) :])

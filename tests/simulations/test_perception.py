@@ -5,14 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simulations.experiments.perception.competition import compete
+from simulations.experiments.cortex import SHIPPED
 from simulations.experiments.perception.grandmother import selectivity
 from simulations.experiments.perception.observers import winner_maps
-from simulations.experiments.perception.rivalry import dominance
+from simulations.experiments.perception.rivalry import adapting, durations, percepts
+from snn_ww import load
 from snn_ww.data import Preprocessing
 from snn_ww.perception import stimuli
 from snn_ww.polychrony.groups import Raster
-from tests.simulations.test_polychrony import DIGITS, quick_results
+from tests.simulations.test_polychrony import quick_results
 
 rng_of, seeds = np.random.default_rng, st.integers(0, 10**6)
 
@@ -82,19 +83,21 @@ def test_winner_maps_put_each_spike_at_its_pixel(tiny_model, sample):
     )
 
 
-def test_equal_cells_take_turns_only_if_they_tire():
-    distances, names = np.array([1, 1.01, 3]), np.array([4, 9, 1])
-    times, percepts = dominance(compete(distances, 10, rng_of(0)), names)
-    assert len(times) > 4 and set(percepts) == {4, 9}
-    steady = compete(distances, 10, rng_of(0), adaptation=0, noise=0)
-    assert len(dominance(steady, names)[0]) == 0 and np.mean(steady.neurons == 0) > 0.99
+def test_map_cells_tire_only_if_they_adapt(sample):
+    model, image = load(SHIPPED).set_params(duration=1.0), sample.test_images[:1]
+    built_in, steady, tiring = (
+        each.record(image, ["map"])["map"]
+        for each in (model, adapting(model, 0), adapting(model, 3))
+    )
+    assert len(steady) == pytest.approx(len(built_in), rel=0.02)
+    assert np.bincount(tiring.neurons).max() < np.bincount(steady.neurons).max() / 2
 
 
 def test_a_stray_spike_does_not_change_the_percept():
     cells = np.repeat([0, 1, 0], [100, 50, 50])
     cells[33] = 1
-    times, percepts = dominance(Raster(0.01 * np.arange(200), cells), np.array(["a", "b"]))
-    assert times == pytest.approx([1, 1.5]) and list(percepts) == ["b", "a"]
+    seen = percepts(Raster(0.01 * np.arange(200), cells), np.array(["a", "b"]))
+    assert "".join(seen) == 10 * "a" + 5 * "b" + 5 * "a" and durations(seen) == pytest.approx([0.5])
 
 
 @pytest.mark.parametrize(
@@ -103,7 +106,6 @@ def test_a_stray_spike_does_not_change_the_percept():
         (lambda rng: stimuli.kanizsa(rng, 40), "gap must be from 0 to 26"),
         (lambda rng: stimuli.kanizsa(rng, 4, "square"), "kind must be one of real"),
         (lambda rng: stimuli.checker_shadow(rng, "bars"), "kind must be one of board"),
-        (lambda rng: compete(np.ones(2), 1, rng, noise=-1), "noise"),
     ],
 )
 def test_bad_input_is_refused(call, cause):
@@ -132,7 +134,6 @@ def test_the_thatcher_script(tmp_path):
 
 
 def test_the_rivalry_script(tmp_path):
-    both, _, _, neither, plain = quick_results("perception/rivalry", tmp_path, *DIGITS)[
-        "switches"
-    ].T
-    assert both.min() > plain.max() and neither.max() == 0
+    m = quick_results("perception/rivalry", tmp_path, "--data", "sample")
+    blend, plain = m["switches"].mean(axis=0)
+    assert (blend > plain + 10).all() and m["elsewhere"][:, 1].max() < 0.4

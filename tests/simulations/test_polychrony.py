@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image
 from scripts import ROOT, run_script
 
-from simulations.experiments.polychrony import binding, divergent, spontaneous, trials
+from simulations.experiments.controls import untrained
+from simulations.experiments.polychrony import divergent, spontaneous, trials
 from simulations.harness.claims import Claim, over_seeds
 from snn_ww import load
 from snn_ww.polychrony import Group, layered_network
@@ -20,13 +21,16 @@ DIGITS = "--data", "sample", "--model", ROOT / "models/mnist.npz"
 
 
 def quick_results(name, out, *arguments):
-    """The measures that a script writes for two seeds, beside its claims and its figure."""
+    """The measures that a script writes for two seeds, beside its figure."""
     assert run_script(name, "--quick", "--seeds", 2, "--out", out, *arguments) == 0
     stem = out / Path(name).name
     with Image.open(stem.with_suffix(".png")) as picture:
         assert np.asarray(picture.convert("L")).std() > 10
-    results = json.loads(stem.with_suffix(".json").read_text())
-    assert {line.split(":")[0] for line in results["claims"]} & {"holds", "fails", "undecided"}
+    return measures_in(stem.with_suffix(".json"))
+
+
+def measures_in(path):
+    results = json.loads(path.read_text())
     return {name: np.array(values, float) for name, values in results["measures"].items()}
 
 
@@ -39,6 +43,11 @@ def quick_results(name, out, *arguments):
         ([0.0, 0.0, 0.0], {"low": 0}, "fails"),
         ([0.4, 0.5, 0.6], {"low": 0.45, "high": 0.55}, "undecided"),
         ([np.nan, 1, 1], {"low": 0}, "undecided"),
+        ([1.0, 1.1, 0.9], {"low": 0, "control": np.array([0.1, -0.1, 0])}, "holds"),
+        ([1.0, 1.1, 0.9], {"low": 0, "control": np.array([0.5, 0.6, 0.4])}, "by construction"),
+        ([1.0, 1.1, 0.9], {"low": 0, "control": np.array([3.0, -1, 1])}, "undecided"),
+        ([-1.0, -1.1, -0.9], {"high": 0, "control": np.array([0.1, -0.1, 0])}, "holds"),
+        ([-1.0, -1.1, -0.9], {"low": 0, "control": np.array([0.5, 0.6, 0.4])}, "fails"),
     ],
 )
 def test_a_claim_is_judged_by_its_whole_interval(values, bounds, outcome):
@@ -57,14 +66,12 @@ def test_discrimination_is_perfect_for_distinct_responses_and_half_for_equal_one
     assert trials.discrimination(responses, responses) == 0.5
 
 
-@pytest.mark.parametrize("scan", binding.SCANS)
-def test_a_new_scan_has_the_same_spikes_in_another_order(tiny_model, sample, scan):
-    image = sample.test_images[:1]
-    twin, turned = binding.rescanned(tiny_model, image, scan)
-    before, after = tiny_model.record(image), twin.record(turned)
-    assert not np.array_equal(before["what"].neurons, after["what"].neurons)
-    assert sorted(before["what"].neurons) == sorted(after["what"].neurons)
-    np.testing.assert_allclose(twin.transform(turned), tiny_model.transform(image), atol=1e-4)
+def test_an_untrained_twin_has_the_same_sizes_and_none_of_the_skill(sample):
+    model = load(DIGITS[-1])
+    twin, test = untrained(model, 0), (sample.test_images[:200], sample.test_labels[:200])
+    twin.label(sample.train_images[:300], sample.train_labels[:300], keep=False)
+    assert twin.transform(test[0][:1]).shape == model.transform(test[0][:1]).shape
+    assert twin.score(*test) < 0.7 and model.score(*test) > 0.9
 
 
 def test_a_glance_replays_the_recorded_spikes(tiny_model, sample):
@@ -93,7 +100,7 @@ def test_without_stdp_training_only_scales_each_cells_weights(sample):
     stimuli = trials.glances(load(DIGITS[-1]), sample.test_images[:10], divergent.GLANCE)
     net = layered_network(804, [20])
     scaled, learned = (
-        divergent.train(net, stimuli, 3, np.random.default_rng(0), stdp) for stdp in (False, True)
+        divergent.train(net, stimuli, 3, np.random.default_rng(0), pace) for pace in (0, 0.2)
     )
     cells = [(net.target == cell) & net.plastic for cell in range(804, 824)]
     assert all(np.ptp(scaled.weight[own]) == 0 for own in cells)
@@ -108,7 +115,7 @@ def test_the_planted_script(tmp_path):
 
 def test_the_izhikevich_script(tmp_path):
     m = quick_results("polychrony/izhikevich", tmp_path)
-    assert (m["rates"] > 0).all() and m["per_cell"].shape == (2, 2)
+    assert (m["rates"] > 0).all() and m["per_cell"].shape == (2, 3)
 
 
 def test_the_divergent_script(tmp_path):
@@ -119,9 +126,11 @@ def test_the_divergent_script(tmp_path):
 
 def test_the_binding_script(tmp_path):
     m = quick_results("polychrony/binding", tmp_path, *DIGITS)
-    assert m["same_winner"].min() == 1 and m["order_in_what"].min() > 0.6
-    for task in ("parallel", "sequential", "what_where"):
-        assert m[task].mean() > 0.75 and abs(m[f"{task}_control"].mean() - 0.5) < 0.15
+    assert m["same_winner"].min() == m["untrained same_winner"].min() == 1
+    assert m["order_in_what"].min() > 0.6 and (m["order_in_pool"] == 0.5).all()
+    assert m["same_class"].mean() > m["untrained same_class"].mean() + 0.15
+    for task, control in ("sequential", "equal_delays"), ("swap_by_where", "swap_by_what"):
+        assert m[task].mean() > 0.75 and abs(m[control].mean() - 0.5) < 0.15
 
 
 @pytest.mark.slow

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter1d
 
-from snn_ww.plots.canvas import BLUE, COLOURS, SLATE, axes_or_new, figure_or_new
+from simulations.experiments.readings import ENCODER, LABELLINGS, MAP, PUBLISHED
+from snn_ww.plots.canvas import BLUE, COLOURS, ORANGE, SLATE, axes_or_new, figure_or_new
 from snn_ww.sweep import Summary
 from snn_ww.sweep.run import Row
 
@@ -68,4 +69,35 @@ def search_panels(
         ax.set_xlabel(title)
         ax.grid(alpha=0.3)
     axes[0].set_ylabel("validation accuracy (%)")
+    return figure
+
+
+def reading_panels(rows: Sequence[Mapping[str, str]]) -> Figure:
+    """The search's accuracy against each choice, and below that the finalists beside the paper."""
+    figure, choices = figure_or_new(None, 12, 9.5), ENCODER | MAP
+    top, bottom = figure.subfigures(2, height_ratios=[2, 1])
+    search = [row for row in rows if row["stage"] == "search"]
+    best = np.array([max(float(row[name]) for name in LABELLINGS) for row in search])
+    top.suptitle("The search: each dot is a trained model with its best labelling")
+    axes = top.subplots(3, 4, sharey=True)
+    for ax, (name, values) in zip(axes.flat, choices.items(), strict=True):
+        names = [str(value) for value in sorted(values)]
+        places = np.array([names.index(row[name]) for row in search])
+        ax.plot(places + np.linspace(-0.25, 0.25, len(best)), best, ".", c=BLUE, ms=3)
+        ax.set_xticks(range(len(names)), [own.replace(" ", "\n") for own in names])
+        ax.set_xlabel(name.replace("_", " "))
+        ax.grid(alpha=0.3, axis="y")
+    axes[1, 0].set_ylabel("validation accuracy (%)")
+    ax, finals = bottom.subplots(), [row for row in rows if row["stage"] != "search"]
+    stages = list(dict.fromkeys(row["stage"] for row in finals))
+    places = np.array([stages.index(row["stage"]) for row in finals])
+    for shift, name, label, colour in (
+        (-0.08, "width 1", "a seed's mean over label draws", BLUE),
+        (0.08, "best draw", "its best draw", ORANGE),
+    ):
+        ax.plot(places + shift, [float(row[name]) for row in finals], "o", c=colour, label=label)
+    ax.axhline(PUBLISHED, c=SLATE, ls="--", label="the paper")
+    ax.set_xticks(range(len(stages)), [stage.replace(", ", ",\n", 1) for stage in stages])
+    ax.set(title="At full size, with new seeds", ylabel="validation accuracy (%)")
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return figure

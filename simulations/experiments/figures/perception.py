@@ -11,7 +11,7 @@ from simulations.experiments.perception.rivalry import BIN
 from simulations.harness.charts import bars, curves, panels
 from simulations.harness.claims import Measures
 from snn_ww.perception import stimuli
-from snn_ww.plots.canvas import BLUE, ORANGE, SLATE
+from snn_ww.plots.canvas import BLUE, GREY, ORANGE, SLATE
 
 
 def _picture(ax: Axes, image: np.ndarray, title: str = "", cmap: str = "gray") -> Any:
@@ -95,9 +95,10 @@ def rivalry(m: Measures, example: Any) -> Figure:
     figure, ax = panels("abbbbb;ccddee", 10, 5.6)
     _picture(ax["a"], image / image.max(), "A blend")
     classes, own = np.unique(cell_labels, return_inverse=True)
-    height = own + 0.8 * (np.arange(len(own)) / len(own) - 0.5)
-    ax["b"].plot(spikes.times, height[spikes.neurons], ".", c=SLATE, ms=2, mew=0)
+    height = own + 0.7 * (np.arange(len(own)) / len(own) - 0.5)
+    ax["b"].plot(spikes.times, height[spikes.neurons], ".", c=SLATE, ms=3, mew=0)
     ax["b"].set_yticks(range(len(classes)), classes)
+    ax["b"].hlines(np.arange(len(classes) + 1) - 0.5, 0, spikes.times.max(), GREY, linewidths=0.5)
     ax["b"].set(xlabel="time (s)", ylabel="map cells, by class", title="The strongest adaptation")
     steps = [f"{step:g}" for step in m["adaptations"][0]]
     for key, table, title, unit in (
@@ -106,6 +107,7 @@ def rivalry(m: Measures, example: Any) -> Figure:
     ):
         lines = dict(zip(("blend", "plain digit"), table.swapaxes(0, 1), strict=True))
         curves(ax[key], steps, lines, xlabel="adaptation a spike", ylabel=unit, title=title)
+        ax[key].legend(loc="upper left", fontsize="small")
     ax["e"].hist(durations, BIN * (0.5 + np.arange(30)), color=BLUE, alpha=0.6)
     ax["e"].set(xlabel="seconds", ylabel="count", title="Dominance durations")
     return figure

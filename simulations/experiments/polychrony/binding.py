@@ -164,10 +164,9 @@ def claims(m: Measures) -> list[Claim]:
     return [
         learned("parallel: the same map cell wins after whole scans", "same_winner"),
         learned(f"parallel: the same class after {GLANCE} fixations", "same_class"),
-        Claim("parallel: the pool tells the scans apart", m["order_in_pool"], *CHANCE),
         Claim("sequential: orders told apart", m["sequential"], TARGET, control=m["without_stdp"]),
         Claim("sequential: what STDP adds", m["sequential"] - m["without_stdp"], low=0),
         Claim("sequential: what the delays add", m["sequential"] - m["equal_delays"], low=0),
         learned("what with where: swaps told apart by where cells", "swap_by_where"),
-        Claim("what with where: by what cells", m["swap_by_what"], *CHANCE),
+        Claim("what with where: what cells are at chance", m["swap_by_what"], *CHANCE),
     ]
