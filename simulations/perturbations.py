@@ -7,8 +7,8 @@ from simulations.experiments.perturbations import robustness
 from simulations.harness import FIGURES, MODEL, Bench, run
 
 LEVELS = {
-    "jitter": [0, 3e-4, 1e-3, 2e-3, 3e-3, 4e-3],
-    "inhibition_delay": [0, 5e-4, 1e-3, 1.5e-3, 2e-3, 4e-3],
+    "jitter": [0, 1e-3, 2e-3, 3e-3, 4e-3, 6e-3, 8e-3],
+    "inhibition_delay": [0, 1e-3, 1.5e-3, 2e-3, 3e-3, 4e-3],
     "leak": [0, 10, 20, 30, 35, 40, 50],
     "spike_loss": [0, 0.05, 0.1, 0.2, 0.4, 0.6],
     "dead_cells": [0, 0.1, 0.2, 0.4, 0.6, 0.8],
@@ -19,7 +19,9 @@ LEVELS = {
 
 def main(bench: Bench, images: int = 2000, backend: str = "event") -> None:
     model = bench.trained.set_params(backend=backend, dt=1e-4)
-    levels = bench.size(LEVELS, {"jitter": [0, 4e-3], "dead_cells": [0.4], "together": [2]})
+    levels = bench.size(
+        LEVELS, {"jitter": [0, 4e-3], "dead_cells": [0.4], "together": [2], "leak": [50]}
+    )
     rows = robustness(model, bench.dataset, levels, bench.size(images, 50), bench.seeds)
     bench.write_json(rows)
     bench.write_figure(robustness_curves(rows, backend))

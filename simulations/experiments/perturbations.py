@@ -39,17 +39,17 @@ def robustness(
                 changes = together if name == "together" else {name: value}
                 perturbed = copy(intact).set_params(**changes)
                 votes, recording = perturbed.answers(shown).votes, perturbed.record(shown[:20])
+                kept = accuracy(intact.readout_.cell_labels().predict(votes), truth)
+                if (perturbed.winners(examples[0]) >= 0).any():  # A silent map cannot be labelled.
+                    perturbed.label(*examples, keep=False)
                 results.append(
                     {
                         "perturbation": name,
                         "level": value,
                         "seed": seed,
-                        "accuracy": accuracy(intact.readout_.cell_labels().predict(votes), truth),
+                        "accuracy": kept,
                         "relabelled": accuracy(
-                            perturbed.label(*examples, keep=False)
-                            .readout_.cell_labels()
-                            .predict(votes),
-                            truth,
+                            perturbed.readout_.cell_labels().predict(votes), truth
                         ),
                         "spikes": sum(map(len, recording.values())) / len(recording.images),
                     }

@@ -67,7 +67,7 @@ def _accuracy(row: Reading) -> float:
 
 
 def _best_of_each(rows: Sequence[Reading]) -> Reading:
-    """The reading that takes each open choice's best value, by a regression on the search's errors."""
+    """The reading with each open choice's best value, by a regression on the search's errors."""
     values = [(name, value) for name, own in (ENCODER | MAP).items() for value in own]
     chosen = np.array([[row[name] == value for name, value in values] for row in rows], float)
     errors = np.log([100 - _accuracy(row) for row in rows])
@@ -88,6 +88,7 @@ def finalists(rows: Sequence[Reading]) -> dict[str, Reading]:
         "preset, random validation": PRESET | {"validation": "random"},
         "best of each choice": _best_of_each(rows),
         "best found": best,
+        "best found, preset's map": best | {name: PRESET[name] for name in MAP},
         "best found, random validation": best | {"validation": "random"},
         "best found, any K, T and N": free,
     }

@@ -12,7 +12,7 @@ from simulations.harness.claims import judge
 
 
 def main(bench: Bench) -> None:
-    plan = bench.size(rivalry.Plan(), rivalry.Plan(pairs=3, seconds=3, adaptations=(0, 3)))
+    plan = bench.size(rivalry.Plan(), rivalry.Plan(pairs=8, seconds=1.5, adaptations=(0, 3)))
     measure = partial(rivalry.measure, model=bench.trained, data=bench.dataset, plan=plan)
     judge(bench, measure, rivalry.claims, figures.rivalry)
 

@@ -61,11 +61,12 @@ def test_claims_and_sweeps_mean_the_same_spread():
 
 def test_the_perturbations_script(tmp_path):
     assert run_script("perturbations", "--quick", "--seeds=1", "--out", tmp_path) == 0
-    intact, jittered, _, together = json.loads((tmp_path / "perturbations.json").read_text())
-    assert intact["accuracy"] > max(jittered["accuracy"], 0.8)
-    assert (
-        together["perturbation"] == "together" and together["accuracy"] < intact["accuracy"] - 0.2
+    intact, jittered, _, together, silent = json.loads(
+        (tmp_path / "perturbations.json").read_text()
     )
+    assert intact["accuracy"] > max(jittered["accuracy"], 0.8)
+    assert together["accuracy"] < intact["accuracy"] - 0.2
+    assert silent["accuracy"] == silent["relabelled"] == 0
 
 
 @pytest.mark.slow

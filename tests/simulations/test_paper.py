@@ -73,7 +73,7 @@ def test_a_committed_table_is_its_sweep_complete(name):
 def test_the_search_of_readings_runs(script, tmp_path):
     script("readings", "--quick", "--seeds=1")
     rows = list(csv.DictReader((tmp_path / "readings.csv").read_text().splitlines()))
-    assert len({row["stage"] for row in rows}) == 8
+    assert len({row["stage"] for row in rows}) == 9
     assert min(float(row["best draw"]) - float(row["width 1"]) for row in rows) >= 0
     assert max(float(row["width 1"]) for row in rows) > 70
 

@@ -136,4 +136,6 @@ def test_the_thatcher_script(tmp_path):
 def test_the_rivalry_script(tmp_path):
     m = quick_results("perception/rivalry", tmp_path, "--data", "sample")
     blend, plain = m["switches"].mean(axis=0)
-    assert (blend > plain + 10).all() and m["elsewhere"][:, 1].max() < 0.4
+    assert (
+        blend.mean() > plain.mean() + 5 and blend[1] > blend[0] and m["elsewhere"][:, 1].max() < 0.4
+    )

@@ -1,6 +1,7 @@
 """The paper's figures, from the rows of sweeps. See docs/paper.md."""
 
 from collections.abc import Mapping, Sequence
+from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -97,7 +98,7 @@ def reading_panels(rows: Sequence[Mapping[str, str]]) -> Figure:
     ):
         ax.plot(places + shift, [float(row[name]) for row in finals], "o", c=colour, label=label)
     ax.axhline(PUBLISHED, c=SLATE, ls="--", label="the paper")
-    ax.set_xticks(range(len(stages)), [stage.replace(", ", ",\n", 1) for stage in stages])
+    ax.set_xticks(range(len(stages)), [fill(stage, 14) for stage in stages])
     ax.set(title="At full size, with new seeds", ylabel="validation accuracy (%)")
-    ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    ax.legend(loc="lower right")
     return figure
