@@ -76,7 +76,7 @@ def search_panels(
 def reading_panels(rows: Sequence[Mapping[str, str]]) -> Figure:
     """The search's accuracy against each choice, and below that the finalists beside the paper."""
     figure, choices = figure_or_new(None, 12, 9.5), ENCODER | MAP
-    top, bottom = figure.subfigures(2, height_ratios=[2, 1])
+    top, bottom = figure.subfigures(2, squeeze=False, height_ratios=[2, 1]).flat
     search = [row for row in rows if row["stage"] == "search"]
     best = np.array([max(float(row[name]) for name in LABELLINGS) for row in search])
     top.suptitle("The search: each dot is a trained model with its best labelling")
