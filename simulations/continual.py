@@ -1,6 +1,7 @@
 """Five pairs of digits in sequence, or digits and then clothes: a growing map and a plain one."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 import _checkout  # noqa: F401
@@ -16,6 +17,7 @@ from simulations.harness.series import Points, tabulate
 def main(
     bench: Bench,
     then: Annotated[str | None, typer.Option(help="A set of clothes, as fashion-mnist.")] = None,
+    figure: Annotated[Path | None, typer.Option(help="A PNG file in place of the usual.")] = None,
 ) -> None:
     data = joined(bench.dataset, bench.load(then), seed=0) if then else bench.dataset
     data = first(data, bench.size(None, 600))
@@ -40,7 +42,7 @@ def main(
 
     bench = replace(bench, name="continual-clothes") if then else bench
     tabulate(bench, measure)
-    bench.write_figure(forgetting(drawn))
+    bench.write_figure(forgetting(drawn), figure)
 
 
 if __name__ == "__main__":
