@@ -121,7 +121,9 @@ def claims(m: Measures) -> list[Claim]:
             control=(blend - plain)[:, 0],
         ),
         Claim(
-            "switches a minute that adaptation adds to a blend", blend[:, -1] - blend[:, 0], low=0
+            "what adaptation adds to that difference",
+            (blend - plain)[:, -1] - (blend - plain)[:, 0],
+            low=0,
         ),
         Claim(
             "shape of the durations' gamma law less that of shuffled percepts",
